@@ -1,0 +1,47 @@
+"""How much of your single-cell clusters and pseudotime survives the choice of pipeline."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._apply import apply
+    from ._study import Study, load, run
+    from .core.errors import AnalysisError, AnalysisNote, InputError
+    from .datasets import simulate
+    from .shaper.estimator import ScShaper
+
+# Imported on first use, so that `import scsteady`, the CLI and the workers start quickly.
+_HOMES = {
+    "AnalysisError": ".core.errors",
+    "AnalysisNote": ".core.errors",
+    "InputError": ".core.errors",
+    "ScShaper": ".shaper.estimator",
+    "Study": "._study",
+    "apply": "._apply",
+    "load": "._study",
+    "run": "._study",
+    "simulate": ".datasets",
+}
+__all__ = [
+    "AnalysisError",
+    "AnalysisNote",
+    "InputError",
+    "ScShaper",
+    "Study",
+    "apply",
+    "load",
+    "run",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Values passed between stages, readers, the result store and shared numerics."""

@@ -1,0 +1,54 @@
+"""Errors, and the notes that a method leaves beside its result."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+
+class InputError(ValueError):
+    """The input or a setting cannot be used. The message names the cause and the remedy."""
+
+
+class AnalysisError(RuntimeError):
+    """A method cannot give a meaningful result on this data."""
+
+
+class AnalysisNote(UserWarning):
+    """Something to know about a result. A study records it; elsewhere it is a warning."""
+
+
+def note(message: str) -> None:
+    """Leave a note on the result being computed."""
+    warnings.warn(message, AnalysisNote, stacklevel=2)
+
+
+def capped(name: str, wanted: int, limit: int) -> int:
+    """Return `wanted`, or `limit` with a note if the data allows no more."""
+    if wanted > limit:
+        note(f"{name} capped at {limit} (asked for {wanted})")
+    return min(wanted, limit)
+
+
+@contextmanager
+def collect_notes() -> Iterator[list[str]]:
+    """Gather the block's distinct notes in a list. Other warnings pass through."""
+    notes: list[str] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", AnalysisNote)
+        show_other = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *where: object) -> None:
+            if not issubclass(category, AnalysisNote):
+                show_other(message, category, *where)  # type: ignore[arg-type]
+            elif str(message) not in notes:
+                notes.append(str(message))
+
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield notes
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Quote the first few items for a message."""
+    shown = [repr(str(item)) for item in islice(items, most + 1)]
+    return ", ".join(shown[:most]) + (", …" if len(shown) > most else "") if shown else "none"

@@ -1,0 +1,91 @@
+"""UMAP's fuzzy neighbour graph, and the diffusion operator on a graph."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+from ..errors import capped, note
+from .linalg import leading_eigenpairs
+from .neighbors import nearest_neighbors, neighbor_matrix
+
+
+def fuzzy_graph(points: np.ndarray, n_neighbors: int) -> scipy.sparse.csr_array:
+    """The symmetric graph of McInnes et al. 2018. `n_neighbors` counts the point itself."""
+    n_neighbors = capped("n_neighbors", n_neighbors, len(points) - 1)
+    index, distance = nearest_neighbors(points, n_neighbors)
+    others = distance[:, 1:]
+    nearest = np.where(others > 0, others, others[:, -1:]).min(axis=1, keepdims=True)
+    excess = np.maximum(others - nearest, 0)
+    scale = np.maximum(distance.mean(axis=1, keepdims=True), 1e-30)
+
+    # Bisect each point's bandwidth, on the log scale, until its weights sum to log2(k).
+    low, high = 1e-3 * scale, 1e3 * scale
+    for _ in range(24):
+        bandwidth = np.sqrt(low * high)
+        weights = np.exp(-excess / bandwidth)
+        too_wide = weights.sum(axis=1, keepdims=True) > np.log2(n_neighbors)
+        low, high = np.where(too_wide, low, bandwidth), np.where(too_wide, bandwidth, high)
+    directed = neighbor_matrix(index[:, 1:], weights)
+    graph = (directed + directed.T - directed * directed.T).tocsr()
+    graph.eliminate_zeros()
+    return graph
+
+
+def scale_both_sides(graph: scipy.sparse.csr_array, by: np.ndarray) -> scipy.sparse.csr_array:
+    """diag(by) · graph · diag(by)."""
+    scaled = graph.copy()
+    scaled.data *= np.repeat(by, np.diff(graph.indptr)) * by[graph.indices]
+    return scaled
+
+
+def graph_parts(graph: scipy.sparse.csr_array) -> np.ndarray:
+    """Label the connected parts of a graph, and note their sizes if there are several."""
+    n_parts, part = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    if n_parts > 1:
+        sizes = ", ".join(map(str, sorted(np.bincount(part), reverse=True)[:8]))
+        note(f"the neighbour graph falls into {n_parts} parts (largest first: {sizes} cells)")
+    return part
+
+
+def reachable_part(
+    graph: scipy.sparse.csr_array, starts: np.ndarray
+) -> tuple[np.ndarray, scipy.sparse.csr_array]:
+    """The cells and the graph of the connected part that holds most of `starts`."""
+    part = graph_parts(graph)
+    inside = np.flatnonzero(part == np.bincount(part[starts]).argmax())
+    if len(inside) == len(part):
+        return inside, graph
+    note(f"{len(part) - len(inside)} cells cannot be reached from the root and have no pseudotime")
+    return inside, graph[inside][:, inside]
+
+
+def walk_spectrum(kernel: scipy.sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `k` leading eigenpairs of D^-½ · kernel · D^-½ after the trivial first one."""
+    degree = kernel.sum(axis=1)
+    operator = scale_both_sides(kernel, degree**-0.5)
+
+    # Each connected part has a known eigenvector with eigenvalue 1. Lanczos is unreliable on
+    # repeated eigenvalues, so these are written down and moved out of its way.
+    part = graph_parts(kernel)
+    volume = np.bincount(part, degree)
+    known = np.zeros((len(part), len(volume)))
+    known[np.arange(len(part)), part] = np.sqrt(degree / volume[part])
+    contrasts = (known @ scipy.linalg.null_space(np.sqrt(volume)[None]))[:, :k]
+    values, vectors = np.ones(contrasts.shape[1]), contrasts
+    if len(values) < k:
+
+        def deflated(x: np.ndarray) -> np.ndarray:
+            return operator @ x - 2 * known @ (known.T @ x)
+
+        rest = scipy.sparse.linalg.LinearOperator(
+            operator.shape, matvec=deflated, matmat=deflated, dtype=np.float64
+        )
+        more_values, more_vectors = leading_eigenpairs(rest, k - len(values))
+        values, vectors = np.append(values, more_values), np.hstack([vectors, more_vectors])
+    return values, vectors
+
+
+def diffusion_components(graph: scipy.sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Informative eigenpairs of the density-normalised operator of Haghverdi et al. 2016."""
+    return walk_spectrum(scale_both_sides(graph, 1 / graph.sum(axis=1)), k)

@@ -1,0 +1,169 @@
+"""k-means kernels. They are serial, because the grid supplies the parallelism."""
+
+import numpy as np
+from numba import njit
+
+from . import VECTORISE
+
+
+@njit(cache=True, nogil=True, fastmath=VECTORISE)
+def lloyd(columns: np.ndarray, starts: np.ndarray, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
+    """Lloyd's iterations on float32 dimensions × points, from the points at `starts`.
+
+    Returns labels and centres. The inner loops run over points so that they vectorise.
+    """
+    d, n = columns.shape
+    k = len(starts)
+    centres = np.empty((k, d), np.float32)
+    for c in range(k):
+        for j in range(d):
+            centres[c, j] = columns[j, starts[c]]
+    labels = np.full(n, -1, np.int32)
+    block = 512  # keeps the working arrays in the first-level cache
+    nearest = np.empty(block, np.int32)
+    best, squared = np.empty(block, np.float32), np.empty(block, np.float32)
+    sums, sizes = np.zeros((k, d)), np.zeros(k)
+    for _ in range(max_iter):
+        moved = 0
+        for first in range(0, n, block):
+            m = min(block, n - first)
+            for i in range(m):
+                best[i] = np.inf
+            for c in range(k):
+                for i in range(m):
+                    squared[i] = 0
+                for j in range(d):
+                    column, centre = columns[j, first : first + m], centres[c, j]
+                    for i in range(m):
+                        squared[i] += (column[i] - centre) * (column[i] - centre)
+                label = np.int32(c)
+                for i in range(m):
+                    closer = squared[i] < best[i]
+                    nearest[i] = label if closer else nearest[i]
+                    best[i] = squared[i] if closer else best[i]
+            for i in range(m):
+                old, new = labels[first + i], nearest[i]
+                if old != new:
+                    moved += 1
+                    labels[first + i] = new
+                    sizes[new] += 1
+                    for j in range(d):
+                        sums[new, j] += columns[j, first + i]
+                    if old >= 0:
+                        sizes[old] -= 1
+                        for j in range(d):
+                            sums[old, j] -= columns[j, first + i]
+        if moved == 0:
+            break
+        for c in range(k):
+            if sizes[c]:
+                for j in range(d):
+                    centres[c, j] = sums[c, j] / sizes[c]
+    return labels, centres
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int) -> np.float32:
+    total = np.float32(0)
+    for j in range(points.shape[1]):
+        total += (points[i, j] - centres[c, j]) * (points[i, j] - centres[c, j])
+    return total
+
+
+@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
+def hartigan_wong(
+    points: np.ndarray, centres: np.ndarray, max_iter: int
+) -> tuple[np.ndarray, float]:
+    """Move single points between clusters while that lowers the sum of squares.
+
+    Takes float32 points × dimensions and updates `centres` in place. Returns the labels and the
+    within-cluster sum of squares. As in Hartigan & Wong 1979, a pass over all clusters alternates
+    with quick passes that offer each point only its runner-up.
+    """
+    n, d = points.shape
+    k = len(centres)
+    labels, runner_up = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    sums, sizes = np.zeros((k, d)), np.zeros(k)
+    for i in range(n):
+        first = second = np.inf
+        for c in range(k):
+            squared = _squared_distance(points, i, centres, c)
+            if squared < first:
+                runner_up[i], second, labels[i], first = labels[i], first, c, squared
+            elif squared < second:
+                runner_up[i], second = c, squared
+        sizes[labels[i]] += 1
+        for j in range(d):
+            sums[labels[i], j] += points[i, j]
+    for c in range(k):
+        if sizes[c]:
+            for j in range(d):
+                centres[c, j] = sums[c, j] / sizes[c]
+
+    changed_at = np.zeros(k, np.int64)
+    clock = iteration = 0
+    quick = False
+    while iteration < max_iter and clock < 50 * max_iter * n:
+        moved = False
+        for i in range(n):
+            clock += 1
+            old, new = labels[i], runner_up[i]
+            if sizes[old] <= 1 or (quick and max(changed_at[old], changed_at[new]) <= clock - n):
+                continue
+            cost = np.inf
+            for c in range(new if quick else 0, new + 1 if quick else k):
+                joining = _squared_distance(points, i, centres, c) * sizes[c]
+                if c != old and joining < cost * (sizes[c] + 1):
+                    runner_up[i], cost = c, joining / (sizes[c] + 1)
+            # The margin stops rounding from moving a point to and fro.
+            saving = _squared_distance(points, i, centres, old) * sizes[old] / (sizes[old] - 1)
+            if cost < saving * (1 - 1e-6):
+                moved, new = True, runner_up[i]
+                labels[i], runner_up[i] = new, old
+                for c, sign in ((old, -1), (new, 1)):
+                    sizes[c] += sign
+                    changed_at[c] = clock
+                    for j in range(d):
+                        sums[c, j] += sign * points[i, j]
+                        centres[c, j] = sums[c, j] / sizes[c]
+        if not (moved or quick):
+            break
+        iteration += not moved
+        quick = moved
+    within = 0.0
+    for i in range(n):
+        within += _squared_distance(points, i, centres, labels[i])
+    return labels, within
+
+
+def best_kmeans(
+    points: np.ndarray, k: int, *, n_starts: int, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """The tightest of several k-means++ starts refined by Hartigan's moves."""
+    points = np.ascontiguousarray(points, dtype=np.float32)
+    fits = (
+        hartigan_wong(points, points[rows], 100)
+        for rows in _spread_starts(points, k, n_starts, rng)
+    )
+    return min(fits, key=lambda fit: fit[1])
+
+
+def _spread_starts(
+    points: np.ndarray, k: int, n_starts: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Greedy k-means++ seeding for all starts at once: starts × k rows."""
+    n, n_trials = len(points), 2 + int(np.log(k))
+    norms = np.einsum("ij,ij->i", points, points)
+    each = np.arange(n_starts)
+    rows = np.empty((n_starts, k), dtype=np.intp)
+    trials = rng.integers(n, size=(n_starts, 1))
+    nearest = np.full((n_starts, n), np.inf, dtype=np.float32)
+    for c in range(k):
+        products = (points[trials.ravel()] @ points.T).reshape(n_starts, -1, n)
+        squared = np.clip(norms[trials][..., None] + norms - 2 * products, 0, nearest[:, None])
+        winner = squared.sum(axis=2).argmin(axis=1)
+        rows[:, c], nearest = trials[each, winner], squared[each, winner]
+        cumulative = nearest.cumsum(axis=1)
+        draws = rng.random((n_starts, n_trials), dtype=np.float32) * cumulative[:, -1:]
+        trials = (cumulative[:, None, :-1] < draws[..., None]).sum(axis=2)
+    return rows

@@ -1,0 +1,51 @@
+"""Exact nearest neighbours."""
+
+import numpy as np
+import scipy
+
+_TREE_MAX_DIMENSIONS = 6
+_BLOCK_ENTRIES = 4_000_000
+
+
+def nearest_neighbors(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of, and Euclidean distances to, each point's `k` nearest; itself comes first."""
+    points = np.asarray(points, dtype=np.float64)
+    search = _by_tree if points.shape[1] <= _TREE_MAX_DIMENSIONS else _by_products
+    return search(points, k)
+
+
+def neighbor_matrix(index: np.ndarray, weights: np.ndarray) -> "scipy.sparse.csr_array":
+    """The directed graph in which row i holds `weights[i]` at columns `index[i]`."""
+    n, k = index.shape
+    parts = (weights.flatten(), index.astype(np.int32).ravel(), np.arange(n + 1, dtype="i4") * k)
+    return scipy.sparse.csr_array(parts, shape=(n, n))
+
+
+def _by_tree(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    distance, index = scipy.spatial.KDTree(points).query(points, k=np.arange(1, k + 1))
+    # Among identical points the tree may not list the point itself first.
+    own = np.arange(len(points))
+    index[own, (index == own[:, None]).argmax(axis=1)] = index[:, 0].copy()
+    index[:, 0] = own
+    return index, distance
+
+
+def _by_products(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    n = len(points)
+    points = points - points.mean(axis=0)
+    half_norms = np.einsum("ij,ij->i", points, points) / 2
+    index, distance = np.empty((n, k), dtype=np.intp), np.empty((n, k))
+    step = max(1, _BLOCK_ENTRIES // n)
+    for start in range(0, n, step):
+        rows = slice(start, start + step)
+        score = points[rows] @ points.T
+        np.subtract(half_norms, score, out=score)
+        np.fill_diagonal(score[:, rows], -np.inf)
+        nearest = np.argpartition(score, k - 1, axis=1)[:, :k]
+        score = np.take_along_axis(score, nearest, axis=1)
+        order = np.lexsort((nearest, score))
+        index[rows] = np.take_along_axis(nearest, order, axis=1)
+        squared = 2 * (np.take_along_axis(score, order, axis=1) + half_norms[rows, None])
+        # What rounding leaves between identical points is no distance.
+        distance[rows] = np.sqrt(np.where(squared > 1e-13 * half_norms[rows, None], squared, 0))
+    return index, distance

@@ -1,0 +1,38 @@
+"""Ranks and standardised rows, the two halves of Spearman's correlation."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+
+def average_ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks from 1 of a vector; tied values share their mean rank."""
+    order = np.argsort(values)
+    ordered = values[order]
+    bounds = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True])))
+    ranks = np.empty(len(values))
+    if len(values):
+        ranks[order] = np.repeat((bounds[:-1] + bounds[1:] + 1) / 2, np.diff(bounds))
+    return ranks
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Centre each row and scale it to length 1, in place. A constant row becomes zeros."""
+    rows -= rows.mean(axis=1, keepdims=True, dtype=np.float64).astype(rows.dtype)
+    length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    rows /= np.where(length > 0, length, 1)
+    return rows
+
+
+def unit_ranks(counts: scipy.sparse.csr_array, dtype: type = np.float32) -> np.ndarray:
+    """Ranks within each row of a non-negative matrix, centred and of length 1.
+
+    The product of two such rows is their Spearman correlation.
+    """
+    ranks: np.ndarray = np.zeros(counts.shape, dtype=dtype)
+    for row, start, stop in zip(ranks, counts.indptr[:-1], counts.indptr[1:], strict=True):
+        # Only detected genes are sorted: the zeros tie, and stay at 0 in this shifted scale.
+        n_zeros = len(row) - (stop - start)
+        row[counts.indices[start:stop]] = average_ranks(counts.data[start:stop]) + (n_zeros - 1) / 2
+    return unit_rows(ranks)

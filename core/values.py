@@ -1,0 +1,199 @@
+"""The typed values that pass between stages. Rows are cells, named by `cells`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """Base of all values. Construction converts to the documented dtypes and checks shapes."""
+
+    cells: np.ndarray = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        self._convert("cells", str, (None,))
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.cells)
+
+    def _convert(self, name: str, dtype: Any, shape: tuple[int | None, ...]) -> np.ndarray:
+        # One dtype and memory layout makes a fresh value compute exactly like a stored one.
+        array = np.ascontiguousarray(getattr(self, name), dtype=dtype).view()
+        self._check_shape(name, array.shape, shape)
+        array.flags.writeable = False
+        object.__setattr__(self, name, array)
+        return array
+
+    def _check_shape(self, name: str, got: tuple[int, ...], shape: tuple[int | None, ...]) -> None:
+        if len(got) != len(shape) or any(
+            w not in (None, g) for w, g in zip(shape, got, strict=True)
+        ):
+            wanted = " × ".join("any" if size is None else str(size) for size in shape)
+            raise ValueError(f"{type(self).__name__}.{name} must have shape {wanted}, not {got}")
+
+    def _check_finite(self, name: str, array: np.ndarray) -> None:
+        if array.size and not np.isfinite([array.min(), array.max()]).all():
+            raise ValueError(f"{type(self).__name__}.{name} holds NaN or infinite values")
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Value):
+    """Non-negative counts: a float32 CSR matrix of cells × genes with no stored zeros."""
+
+    values: csr_array
+    genes: np.ndarray = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        genes = self._convert("genes", str, (None,))
+        values = scipy.sparse.csr_array(self.values, dtype=np.float32)
+        if not (values.has_canonical_format and values.data.all()):
+            values = values.copy()
+            values.sum_duplicates()
+            values.eliminate_zeros()
+        self._check_shape("values", values.shape, (self.n_cells, len(genes)))
+        self._check_finite("values", values.data)
+        if values.nnz and values.data.min() < 0:
+            raise ValueError("Counts.values holds negative values")
+        values.data = values.data.view()
+        values.data.flags.writeable = False
+        object.__setattr__(self, "values", values)
+
+    def totals(self) -> np.ndarray:
+        """Each cell's library size, summed in float64."""
+        return self.values @ np.ones(len(self.genes))
+
+    def genes_per_cell(self) -> np.ndarray:
+        """How many genes are detected in each cell."""
+        return np.diff(self.values.indptr)
+
+    def cells_per_gene(self) -> np.ndarray:
+        """In how many cells each gene is detected."""
+        return np.bincount(self.values.indices, minlength=len(self.genes))
+
+    def take(self, cells: np.ndarray, genes: np.ndarray) -> Counts:
+        """The counts of the given cell and gene positions, in that order."""
+        return Counts(
+            self.values[cells][:, genes], cells=self.cells[cells], genes=self.genes[genes]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Expression(Value):
+    """Normalised expression: a dense float32 matrix of cells × genes."""
+
+    values: np.ndarray
+    genes: np.ndarray = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shape = (self.n_cells, len(self._convert("genes", str, (None,))))
+        self._check_finite("values", self._convert("values", np.float32, shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(Value):
+    """Coordinates from a reduction: a float32 matrix of cells × dimensions."""
+
+    values: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_finite("values", self._convert("values", np.float32, (self.n_cells, None)))
+
+
+@dataclass(frozen=True, eq=False)
+class Components(Embedding):
+    """Principal components of the variable genes, largest first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters(Value):
+    """An integer label per cell; −1 leaves a cell unclustered."""
+
+    labels: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.asarray(self.labels).dtype.kind not in "iub":
+            raise ValueError("Clusters.labels must be integers")
+        self._convert("labels", np.int32, (self.n_cells,))
+
+
+@dataclass(frozen=True, eq=False)
+class Groups(Clusters):
+    """A user's annotation: `labels` index `names`, which are in order for a time column."""
+
+    names: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._convert("names", str, (None,))
+
+    def take(self, cells: np.ndarray) -> Groups:
+        """The annotation of the given cell positions."""
+        return Groups(self.labels[cells], self.names, cells=self.cells[cells])
+
+
+@dataclass(frozen=True, eq=False)
+class Root(Value):
+    """Positions of the cells where a trajectory may start, in an order that pipelines share."""
+
+    positions: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._convert("positions", np.int32, (None,))
+
+
+@dataclass(frozen=True, eq=False)
+class Transport(Value):
+    """Where cells go by the next time point.
+
+    Row r of `log_probability` belongs to the cell at `sources[r]`. Its columns are the cells of
+    the next time point, in order, padded with NaN. `time` indexes `time_names`. `growth` is each
+    cell's transported mass, 1 being an even share, and NaN at the last time point.
+    """
+
+    sources: np.ndarray
+    log_probability: np.ndarray
+    growth: np.ndarray
+    time: np.ndarray
+    time_names: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sources = self._convert("sources", np.int32, (None,))
+        self._convert("log_probability", np.float32, (len(sources), None))
+        self._convert("growth", np.float32, (self.n_cells,))
+        self._convert("time", np.int32, (self.n_cells,))
+        self._convert("time_names", str, (None,))
+
+    def intervals(self) -> list[tuple[str, np.ndarray, np.ndarray]]:
+        """Per pair of consecutive time points: its name, its rows, and its target cells."""
+        present = np.unique(self.time[self.time >= 0])
+        return [
+            (
+                f"{self.time_names[early]} → {self.time_names[late]}",
+                np.flatnonzero(self.time[self.sources] == early),
+                np.flatnonzero(self.time == late),
+            )
+            for early, late in pairwise(present)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of equal length, such as the scores of a comparison."""
+
+    columns: dict[str, np.ndarray]
