@@ -1,0 +1,1 @@
+"""scShaper (Smolander et al. 2022) on plain arrays."""

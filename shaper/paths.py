@@ -1,0 +1,32 @@
+"""A short open path through cluster centres."""
+
+import numpy as np
+import scipy
+from numba import njit
+
+
+def path_positions(centres: np.ndarray) -> np.ndarray:
+    """Each centre's position, from 0, on the path that greedily joins the closest free ends."""
+    first, second = np.triu_indices(len(centres), 1)
+    order = np.argsort(scipy.spatial.distance.pdist(centres, "sqeuclidean"))
+    return _join(first[order], second[order], len(centres))
+
+
+@njit(cache=True, nogil=True)
+def _join(first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
+    links = np.full((k, 2), -1)
+    far_end = np.arange(k)  # for the end of a fragment, its other end
+    end = 0
+    for pair in range(len(first)):
+        a, b = first[pair], second[pair]
+        if links[a, 1] < 0 and links[b, 1] < 0 and far_end[a] != b:
+            links[a, int(links[a, 0] >= 0)] = b
+            links[b, int(links[b, 0] >= 0)] = a
+            end, other = far_end[a], far_end[b]
+            far_end[end], far_end[other] = other, end
+    positions = np.empty(k, np.int64)
+    previous, current = -1, end
+    for position in range(k):
+        positions[current] = position
+        previous, current = current, links[current, int(links[current, 0] == previous)]
+    return positions
