@@ -1,0 +1,37 @@
+"""Plug-ins: the interface, the registry, and the values that they take and give."""
+
+from ..core.errors import AnalysisError, capped, note
+from ..core.trajectory import Trajectory
+from ..core.values import (
+    Clusters,
+    Components,
+    Counts,
+    Embedding,
+    Expression,
+    Groups,
+    Root,
+    Transport,
+)
+from .interface import Cost, Spec, call
+from .registry import create, plugins, register
+
+__all__ = [
+    "AnalysisError",
+    "Clusters",
+    "Components",
+    "Cost",
+    "Counts",
+    "Embedding",
+    "Expression",
+    "Groups",
+    "Root",
+    "Spec",
+    "Trajectory",
+    "Transport",
+    "call",
+    "capped",
+    "create",
+    "note",
+    "plugins",
+    "register",
+]

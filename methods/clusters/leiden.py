@@ -1,0 +1,42 @@
+"""Leiden clustering (Traag et al. 2019), by leidenalg."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Gt
+
+from ...core.errors import capped
+from ...core.numerics.neighbors import nearest_neighbors
+from ...core.values import Clusters, Embedding
+from ..interface import Cost
+from ..registry import register
+
+
+@register(
+    "clusters", name="leiden", version=1, libraries=("igraph", "leidenalg"), cost=Cost(cells=0.07)
+)
+@dataclass(frozen=True, kw_only=True)
+class Leiden:
+    """Groups of cells that are densely linked in the nearest-neighbour graph."""
+
+    resolution: Annotated[float, Gt(0)] = 1.0
+    n_neighbors: Annotated[int, Ge(2)] = 15
+
+    def run(self, embedding: Embedding, *, rng: np.random.Generator) -> Clusters:
+        import igraph
+        import leidenalg
+
+        n = embedding.n_cells
+        index, _ = nearest_neighbors(
+            embedding.values, capped("n_neighbors", self.n_neighbors, n - 1)
+        )
+        edges = np.column_stack([np.repeat(np.arange(n), index.shape[1]), index.ravel()])
+        partition = leidenalg.find_partition(
+            igraph.Graph(n, edges.tolist(), directed=True),
+            leidenalg.RBConfigurationVertexPartition,
+            resolution_parameter=self.resolution,
+            n_iterations=2,
+            seed=int(rng.integers(2**31)),
+        )
+        return Clusters(np.array(partition.membership), cells=embedding.cells)

@@ -1,0 +1,74 @@
+"""What a plug-in declares, and the one place where its output is checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import AnalysisError
+from ..core.trajectory import Trajectory
+from ..core.values import Clusters, Components, Counts, Embedding, Expression, Transport, Value
+
+# Per stage, what a plug-in may take and give. The first of each is the default.
+_METHOD_INPUTS = (Embedding, Components, Expression, Counts)
+STAGES: dict[str, tuple[tuple[type[Value], ...], tuple[type[Value], ...]]] = {
+    "impute": ((Counts,), (Counts,)),
+    "normalize": ((Counts,), (Expression,)),
+    "reduce": ((Components, Expression), (Embedding,)),
+    "clusters": (_METHOD_INPUTS, (Clusters,)),
+    "trajectory": (_METHOD_INPUTS, (Trajectory, Transport)),
+}
+NEEDS = ("time", "root", "clusters")
+# The scores that suit each kind of result. The first is the default.
+SCORES: dict[type[Value], tuple[str, ...]] = {
+    Clusters: ("ari",),
+    Trajectory: ("pseudotime", "geodesic", "entropy", "jaccard_entropy", "matched_lineages"),
+    Transport: ("transport",),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """Rough CPU seconds at 1,000 cells × 10,000 genes, split by how each part grows."""
+
+    cells: float = 0.0
+    entries: float = 0.0
+    cell_pairs: float = 0.0
+    pairs_up_to: int = 1_000_000  # the number of cells past which the pair term grows linearly
+
+    def seconds(self, n_cells: int, n_genes: int) -> float:
+        growth = self.cell_pairs * min(n_cells, self.pairs_up_to) / 1000
+        return n_cells / 1000 * (self.cells + self.entries * n_genes / 10_000 + growth)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """A plug-in's declarations. `register` documents the fields."""
+
+    stage: str
+    name: str
+    version: int
+    takes: type
+    gives: type
+    needs: tuple[str, ...] = ()
+    honours: tuple[str, ...] = ()
+    random: bool = False
+    scores: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    cost: Cost = Cost(cells=0.01)  # noqa: RUF009 - frozen
+
+
+def call(method: Any, data: Value, *, rng: np.random.Generator, **needs: Value) -> Any:
+    """Run a plug-in, and check that its result has the declared type and the input's cells."""
+    spec: Spec = method.spec
+    result = method.run(data, rng=rng, **needs)
+    if type(result) is not spec.gives:
+        raise AnalysisError(
+            f"{spec.name} returned {type(result).__name__}, but declares {spec.gives.__name__}"
+        )
+    for names in ("cells", "genes"):
+        if hasattr(result, names) and not np.array_equal(
+            getattr(result, names), getattr(data, names)
+        ):
+            raise AnalysisError(f"{spec.name} must return the {names} it was given, in order")
+    return result

@@ -1,0 +1,20 @@
+"""Library-size normalisation, as scanpy's `normalize_total` and `log1p` do it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.values import Counts, Expression
+from ..interface import Cost
+from ..registry import register
+from ..shared.depth import library_sizes, log_normalised
+
+
+@register("normalize", name="log", version=1, random=False, cost=Cost(entries=0.1))
+@dataclass(frozen=True, kw_only=True)
+class Log:
+    """Scale every cell to the median library size, then take log(1 + x)."""
+
+    def run(self, counts: Counts, *, rng: np.random.Generator) -> Expression:
+        totals = library_sizes(counts)
+        return log_normalised(counts, totals / np.median(totals))

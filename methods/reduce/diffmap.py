@@ -1,0 +1,29 @@
+"""Diffusion map, as scanpy computes it (Haghverdi et al. 2016)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from ...core.errors import capped
+from ...core.numerics.diffusion import diffusion_components, fuzzy_graph
+from ...core.values import Components, Embedding
+from ..interface import Cost
+from ..registry import register
+
+
+@register(
+    "reduce", name="diffmap", version=1, random=False, cost=Cost(cells=0.04, cell_pairs=0.006)
+)
+@dataclass(frozen=True, kw_only=True)
+class DiffusionMap:
+    """The slowest directions of a random walk between neighbouring cells."""
+
+    n_neighbors: Annotated[int, Ge(3)] = 30
+    n_components: Annotated[int, Ge(1)] = 2
+
+    def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
+        k = capped("n_components", self.n_components, components.n_cells - 2)
+        _, vectors = diffusion_components(fuzzy_graph(components.values, self.n_neighbors), k)
+        return Embedding(vectors, cells=components.cells)

@@ -1,0 +1,159 @@
+"""Finding plug-ins by name: built-in, installed through an entry point, or defined at run time."""
+
+import dataclasses
+import importlib
+import pkgutil
+import re
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+from ..core.errors import InputError, listing
+from .interface import NEEDS, SCORES, STAGES, Cost, Spec
+
+ENTRY_POINT_GROUP = "scsteady.methods"
+_UNKNOWN_COST = Cost(cells=0.5)
+_registered: dict[str, Any] = {}
+_broken: dict[str, str] = {}
+Plugin = TypeVar("Plugin", bound=type)
+
+
+def register(
+    stage: str,
+    *,
+    name: str,
+    version: int,
+    takes: type | None = None,
+    gives: type | None = None,
+    needs: tuple[str, ...] = (),
+    honours: tuple[str, ...] = (),
+    random: bool = True,
+    scores: tuple[str, ...] | None = None,
+    libraries: tuple[str, ...] = (),
+    cost: Cost = _UNKNOWN_COST,
+) -> Callable[[Plugin], Plugin]:
+    """Make a frozen dataclass with a `run(data, *, rng, **needs)` method a plug-in.
+
+    Parameters
+    ----------
+    stage
+        `impute`, `normalize`, `reduce`, `clusters` or `trajectory`.
+    name
+        Its name in pipeline ids: lower-case letters, digits and underscores.
+    version
+        Raise it whenever results change, so that studies recompute them.
+    takes, gives
+        The value types of `run`, where they differ from the stage's usual ones.
+    needs
+        Which of `time`, `root` and `clusters` it cannot run without.
+    honours
+        Which of these it uses only if the user supplies them.
+    random
+        False promises that `run` ignores `rng`, so that its result serves every seed.
+    scores
+        How two of its results are compared, where that differs from the default.
+    libraries
+        Distributions, besides NumPy, SciPy and numba, whose version can change its results.
+    cost
+        Its rough run time, for the plan and the progress bar.
+    """
+    _require_among("stage", [stage], STAGES)
+    may_take, may_give = STAGES[stage]
+    takes, gives = takes or may_take[0], gives or may_give[0]
+    _require_among("takes", [takes], may_take)
+    _require_among("gives", [gives], may_give)
+    _require_among("needs", needs + honours, NEEDS)
+    scores = SCORES.get(gives, ())[:1] if scores is None else scores
+    _require_among("scores", scores, SCORES.get(gives, ()))
+    if {"pseudotime", "geodesic"} <= set(scores):
+        raise ValueError("Declare `pseudotime` or `geodesic`: both are named <method>_spearman")
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in ("none", "trajectory"):
+        raise ValueError(f"{name!r} cannot name a plug-in: use lower-case letters, digits and _")
+
+    def decorate(plugin: Any) -> Any:
+        if not (dataclasses.is_dataclass(plugin) and vars(plugin)["__dataclass_params__"].frozen):
+            raise TypeError(f"Put @dataclass(frozen=True, kw_only=True) under @register on {name}")
+        # Running a notebook cell again redefines the same class, which is no conflict.
+        if name in _registered and _origin(_registered[name]) != _origin(plugin):
+            raise ValueError(f"The name {name!r} is taken by {_origin(_registered[name])}")
+        _registered[name] = plugin
+        _registered[name].spec = Spec(
+            stage=stage,
+            name=name,
+            version=version,
+            takes=takes,
+            gives=gives,
+            needs=needs,
+            honours=honours,
+            random=random,
+            scores=scores,
+            libraries=libraries,
+            cost=cost,
+        )
+        return plugin
+
+    return decorate
+
+
+def plugins(*stages: str) -> dict[str, Any]:
+    """Plug-in classes by name, of the given stages or of all."""
+    _load()
+    return {
+        name: _registered[name]
+        for stage in stages or STAGES
+        for name in sorted(_registered)
+        if _registered[name].spec.stage == stage
+    }
+
+
+def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str) -> Any:
+    """A plug-in with checked parameters. A wrong name or value is an `InputError`."""
+    choices = plugins(*stages)
+    if name not in choices:
+        broken = "".join(
+            f" The plug-in {item} failed to load: {why}." for item, why in _broken.items()
+        )
+        raise InputError(
+            f"{name!r} is not a known {' or '.join(stages) or 'method'} plug-in. "
+            f"Choose from {listing(choices, 50)}.{broken}"
+        )
+    if not parameters:
+        return choices[name]()
+    from pydantic import TypeAdapter, ValidationError
+
+    known = [field.name for field in dataclasses.fields(choices[name])]
+    if unknown := [key for key in parameters if key not in known]:
+        raise InputError(f"{name} has no parameter {listing(unknown)}. It has {listing(known)}.")
+    try:
+        return TypeAdapter(choices[name]).validate_python(dict(parameters))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = f"{name}({problem['loc'][0]}={problem['input']!r})" if problem["loc"] else name
+        raise InputError(f"{where}: {problem['msg']}.") from None
+
+
+@cache
+def _load() -> None:
+    for stage in STAGES:
+        package = importlib.import_module(f"{__package__}.{stage}")
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry.load()
+        except Exception as error:  # someone else's package must not stop the built-in methods
+            _broken[entry.name] = f"{type(error).__name__}: {error}"
+            warnings.warn(f"Plug-in {entry.name} failed to load: {error}", stacklevel=1)
+
+
+def _origin(plugin: Any) -> str:
+    return f"{plugin.__module__}.{plugin.__qualname__}"
+
+
+def _require_among(what: str, given: Iterable[Any], allowed: Iterable[Any]) -> None:
+    for item in given:
+        if item not in allowed:
+            names = (getattr(choice, "__name__", choice) for choice in allowed)
+            raise ValueError(f"register: {what} must be among {listing(names)}, not {item!r}")

@@ -1,0 +1,1 @@
+"""Steps and numerics that serve several plug-ins."""

@@ -1,0 +1,93 @@
+"""scran's quickCluster (Lun et al. 2016): coarse clusters from within-cell ranks of counts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import scipy
+
+from ...core.errors import capped, note
+from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
+from ...core.numerics.ranks import unit_ranks
+from ...core.values import Clusters, Counts
+from ..interface import Cost, Spec
+from .depth import library_sizes
+
+_N_NEIGHBORS = 10
+_MIN_MEAN = 1.0
+_MIN_GENES = 50
+_MIN_CLUSTER_SHARE = 0.1
+WALKTRAP_MAX_CELLS = 2000
+
+
+@dataclass(frozen=True)
+class QuickCluster:
+    """The clusters that a plug-in gets when it takes counts and needs `clusters`."""
+
+    spec: ClassVar[Spec] = Spec(
+        stage="shared",
+        name="quickcluster",
+        version=1,
+        takes=Counts,
+        gives=Clusters,
+        libraries=("igraph", "leidenalg"),
+        cost=Cost(entries=0.3, cell_pairs=0.6, pairs_up_to=3000),
+    )
+
+    def run(self, counts: Counts, *, rng: np.random.Generator) -> Clusters:
+        graph = shared_neighbor_graph(counts)
+        min_size = round(_MIN_CLUSTER_SHARE * counts.n_cells)
+        return Clusters(_merge_small(graph, communities(graph), min_size), cells=counts.cells)
+
+
+def shared_neighbor_graph(counts: Counts) -> scipy.sparse.coo_array:
+    """The upper triangle of the rank-weighted shared-neighbour graph."""
+    totals = library_sizes(counts)
+    means = (totals.mean() / totals) @ counts.values / counts.n_cells
+    genes = np.flatnonzero(means >= _MIN_MEAN)
+    if len(genes) < min(_MIN_GENES, len(means)):
+        note(f"only {len(genes)} genes have a mean count of 1; ranked the top {_MIN_GENES}")
+        genes = np.sort(np.argsort(-means, kind="stable")[:_MIN_GENES])
+    k = capped("k", _N_NEIGHBORS, counts.n_cells - 1)
+    index, _ = nearest_neighbors(unit_ranks(counts.values[:, genes], np.float64), k + 1)
+
+    # With neighbours weighted by B^-rank, the largest term of an entry of M·Mᵀ is B^-(smallest
+    # sum of ranks). B exceeds the number of terms, so the logarithm gives that sum back.
+    base = 1024.0
+    lists = neighbor_matrix(index, np.broadcast_to(base ** -np.arange(k + 1.0), index.shape))
+    graph = scipy.sparse.triu(lists @ lists.T, k=1, format="csr").tocoo()
+    rank_sum = np.round(-np.log(graph.data) / np.log(base))
+    graph.data = np.maximum(k - rank_sum / 2, 1e-6)
+    return graph
+
+
+def communities(graph: scipy.sparse.coo_array) -> np.ndarray:
+    """Walktrap communities, or Leiden's where Walktrap's quadratic cost is too high."""
+    import igraph
+    import leidenalg
+
+    network = igraph.Graph(graph.shape[0], np.column_stack(graph.coords).tolist())
+    weights = graph.data.tolist()
+    if graph.shape[0] <= WALKTRAP_MAX_CELLS:
+        return np.array(network.community_walktrap(weights, steps=4).as_clustering().membership)
+    note(f"over {WALKTRAP_MAX_CELLS} cells: Leiden replaces Walktrap")
+    objective = leidenalg.ModularityVertexPartition
+    return np.array(
+        leidenalg.find_partition(network, objective, weights=weights, seed=0).membership
+    )
+
+
+def _merge_small(graph: scipy.sparse.coo_array, labels: np.ndarray, min_size: int) -> np.ndarray:
+    while True:
+        _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        smallest, k = sizes.argmin(), len(sizes)
+        if sizes[smallest] >= min_size:
+            return labels
+        between = np.bincount(labels[graph.row] * k + labels[graph.col], graph.data, k * k)
+        between = between.reshape(k, k) + between.reshape(k, k).T
+        degree = between.sum(axis=1)
+        modularity_gain = between[smallest] - degree[smallest] * degree / degree.sum()
+        modularity_gain[smallest] = -np.inf
+        labels[labels == smallest] = modularity_gain.argmax()

@@ -1,0 +1,56 @@
+"""Diffusion pseudotime (Haghverdi et al. 2016), as scanpy computes it."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from ...core.errors import capped
+from ...core.numerics.diffusion import diffusion_components, fuzzy_graph, reachable_part
+from ...core.trajectory import Trajectory
+from ...core.values import Components, Root
+from ..interface import Cost
+from ..registry import register
+
+_STATIONARY = 0.9994  # scanpy leaves components above this eigenvalue unweighted
+
+
+@register(
+    "trajectory",
+    name="dpt",
+    version=1,
+    takes=Components,
+    needs=("root",),
+    random=False,
+    cost=Cost(cells=0.05, cell_pairs=0.006),
+)
+@dataclass(frozen=True, kw_only=True)
+class DPT:
+    """Distance from the root by random walks between neighbouring cells."""
+
+    n_neighbors: Annotated[int, Ge(3)] = 15
+    n_dcs: Annotated[int, Ge(2)] = 10
+
+    def run(self, components: Components, *, rng: np.random.Generator, root: Root) -> Trajectory:
+        graph = fuzzy_graph(components.values, self.n_neighbors)
+        inside, graph = reachable_part(graph, root.positions)
+        values, vectors = diffusion_components(graph, capped("n_dcs", self.n_dcs, len(inside)) - 1)
+        space = vectors * np.divide(
+            values, 1 - values, np.ones(len(values)), where=values < _STATIONARY
+        )
+        start = _outermost(space, np.flatnonzero(np.isin(inside, root.positions)))
+        # The trivial component is stationary too, and scanpy's distance includes it.
+        weight = 1 / graph.sum(axis=1)
+        trivial = np.sqrt(weight * (graph @ weight))
+        space = np.column_stack([trivial / np.linalg.norm(trivial), space])
+        distance = np.linalg.norm(space - space[start], axis=1)
+        pseudotime = np.full(components.n_cells, np.nan)
+        pseudotime[inside] = distance / distance.max()
+        return Trajectory.line(pseudotime, cells=components.cells)
+
+
+def _outermost(space: np.ndarray, candidates: np.ndarray) -> int:
+    """The candidate that lies farthest out, in the direction of their group from the centre."""
+    outward = np.median(space[candidates], axis=0) - space.mean(axis=0)
+    return int(candidates[(space[candidates] @ outward).argmax()])

@@ -1,0 +1,148 @@
+"""Palantir's pseudotime (Setty et al. 2019), from several start cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import scipy
+from annotated_types import Ge
+
+from ...core.errors import capped, note
+from ...core.numerics.diffusion import reachable_part, walk_spectrum
+from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
+from ...core.trajectory import Trajectory
+from ...core.values import Components, Root
+from ..interface import Cost
+from ..registry import register
+from ..shared.shortest_paths import shortest_paths
+
+
+@register(
+    "trajectory",
+    name="palantir",
+    version=1,
+    takes=Components,
+    needs=("root",),
+    cost=Cost(cells=0.1, cell_pairs=0.2, pairs_up_to=1200),
+)
+@dataclass(frozen=True, kw_only=True)
+class Palantir:
+    """Shortest-path distance from the root in diffusion space, refined through waypoints."""
+
+    n_neighbors: Annotated[int, Ge(3)] = 30
+    n_components: Annotated[int, Ge(3)] = 10
+    n_waypoints: Annotated[int, Ge(10)] = 1200
+    n_starts: Annotated[int, Ge(1)] = 10
+    max_iter: Annotated[int, Ge(1)] = 25
+
+    def run(self, components: Components, *, rng: np.random.Generator, root: Root) -> Trajectory:
+        k = capped("n_neighbors", self.n_neighbors, components.n_cells - 1)
+        inside, kernel = reachable_part(_adaptive_kernel(components.values, k), root.positions)
+        space = _multiscale_space(kernel, capped("n_components", self.n_components, len(inside)))
+
+        # Each early cell gives way to the nearest extreme cell, so many share one run.
+        early = root.positions[: self.n_starts]
+        reachable = np.isin(early, inside)
+        if not reachable.any():
+            early = root.positions[np.isin(root.positions, inside)][: self.n_starts]
+            reachable = np.ones(len(early), dtype=bool)
+        extremes = np.union1d(space.argmin(axis=0), space.argmax(axis=0))
+        early_points = space[np.searchsorted(inside, early[reachable])]
+        starts = extremes[
+            scipy.spatial.distance.cdist(early_points, space[extremes]).argmin(axis=1)
+        ]
+        waypoints = np.union1d(extremes, _spread_waypoints(space, self.n_waypoints, rng))
+        runs = _pseudotimes(space, min(k, len(space)), waypoints, np.unique(starts), self.max_iter)
+
+        replicates = np.full((components.n_cells, len(early)), np.nan)
+        replicates[np.ix_(inside, reachable)] = np.column_stack([runs[start] for start in starts])
+        pseudotime = np.full(components.n_cells, np.nan)
+        pseudotime[inside] = runs[np.bincount(starts).argmax()]
+        return Trajectory.line(pseudotime, cells=components.cells, replicates=replicates)
+
+
+def _adaptive_kernel(points: np.ndarray, k: int) -> scipy.sparse.csr_array:
+    index, distance = nearest_neighbors(points, k)
+    width = np.maximum(distance[:, [k // 3]], 1e-6 * distance.mean() + 1e-30)
+    directed = neighbor_matrix(index[:, 1:], np.exp(-distance[:, 1:] / width))
+    return (directed + directed.T).tocsr()
+
+
+def _multiscale_space(kernel: scipy.sparse.csr_array, n_components: int) -> np.ndarray:
+    """Diffusion components up to the eigengap, each scaled to run from 0 to 1."""
+    values, vectors = walk_spectrum(kernel, n_components - 1)
+    by_gap = np.argsort(np.diff(values, prepend=1))
+    n_kept = next((int(count) for count in by_gap[:2] if count >= 2), 2)
+    space = vectors[:, :n_kept] / np.sqrt(kernel.sum(axis=1))[:, None]
+    return (space - space.min(axis=0)) / np.ptp(space, axis=0)
+
+
+def _spread_waypoints(space: np.ndarray, n_waypoints: int, rng: np.random.Generator) -> np.ndarray:
+    """Max–min sampling along each component."""
+    axes, each = np.ascontiguousarray(space.T), np.arange(space.shape[1])
+    chosen = [rng.integers(len(space), size=len(axes))]
+    gap = np.full(axes.shape, np.inf)
+    for _ in range(min(n_waypoints // len(axes), len(space)) - 1):
+        np.minimum(gap, np.abs(axes - axes[each, chosen[-1]][:, None]), out=gap)
+        chosen.append(gap.argmax(axis=1))
+    return np.unique(chosen)
+
+
+def _pseudotimes(
+    space: np.ndarray, k: int, waypoints: np.ndarray, starts: np.ndarray, max_iter: int
+) -> dict[int, np.ndarray]:
+    index, distance = nearest_neighbors(space, k)
+    directed = neighbor_matrix(index[:, 1:], np.maximum(distance[:, 1:], 1e-12))
+    graph = directed.maximum(directed.T).tocsr()
+    connected = scipy.sparse.csgraph.connected_components(graph)[0] == 1
+    runs: dict[int, np.ndarray] = {}
+    for start in starts:
+        if not (connected and runs):
+            distances = shortest_paths(
+                graph if connected else _bridged(graph, space, start), waypoints
+            )
+            bandwidth = 1.06 * distances.std() * distances.size**-0.2
+            exponent = (distances**2 - distances.min(axis=0) ** 2) / np.float32(2 * bandwidth**2)
+            weights = np.exp(-np.minimum(exponent, 50))
+            weights /= weights.sum(axis=0)
+        runs[start] = _refine(distances, weights, waypoints, start, max_iter)
+    return runs
+
+
+def _bridged(
+    graph: scipy.sparse.csr_array, space: np.ndarray, start: int
+) -> scipy.sparse.csr_array:
+    """Link the farthest cell reached to the nearest one not reached, until all are."""
+    note("gaps in diffusion space were bridged at the farthest cell reached")
+    while True:
+        reached = shortest_paths(graph, np.array([start]))[0]
+        lost = np.flatnonzero(np.isinf(reached))
+        if not len(lost):
+            return graph
+        edge = np.where(np.isinf(reached), -1, reached).argmax()
+        gaps = np.linalg.norm(space[lost] - space[edge], axis=1)
+        ends = [edge, lost[gaps.argmin()]]
+        length = max(gaps.min(), 1e-12)
+        graph = graph + scipy.sparse.csr_array(([length] * 2, (ends, ends[::-1])), graph.shape)
+
+
+def _refine(
+    distances: np.ndarray, weights: np.ndarray, waypoints: np.ndarray, start: int, max_iter: int
+) -> np.ndarray:
+    """Average each cell's time as seen from nearby waypoints, until that settles."""
+    start_row = np.searchsorted(waypoints, start)
+    pseudotime, weighted = distances[start_row], distances * weights
+    for _ in range(max_iter - 1):
+        at_waypoints = pseudotime[waypoints]
+        before = pseudotime < at_waypoints[:, None]
+        before[start_row], at_waypoints[start_row] = False, 0
+        updated = (
+            at_waypoints @ weights + weighted.sum(axis=0) - 2 * (weighted * before).sum(axis=0)
+        )
+        settled = np.corrcoef(pseudotime, updated)[0, 1] > 0.9999
+        pseudotime = updated
+        if settled:
+            break
+    return (pseudotime - pseudotime.min()) / np.ptp(pseudotime)
