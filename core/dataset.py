@@ -1,0 +1,94 @@
+"""A study's input: validated counts and the annotations that it uses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import anndata
+import pandas as pd
+
+from .hashing import scrambled_order
+from .reading.annotations import as_groups, as_root, find_column, merge_obs, read_obs
+from .reading.counts import counts_of
+from .reading.sources import read_source
+from .reading.time_order import as_time
+from .store import Record, Store, fingerprint
+from .values import Counts, Groups
+
+Source = anndata.AnnData | Path | str
+_PARTS = ("counts", "time", "batch", "clusters", "root")
+
+
+def open_source(
+    source: Source, *, obs: str | None = None, genes_in: str | None = None
+) -> tuple[anndata.AnnData, pd.DataFrame]:
+    """The data, and its cell annotations together with those in the `obs` table."""
+    if isinstance(source, anndata.AnnData):
+        adata = source
+    else:
+        known = read_obs(Path(obs)).iloc[:, 0].dropna().to_list() if obs else []
+        adata = read_source(Path(source).expanduser(), genes_in=genes_in, known_cells=known)
+    return adata, merge_obs(adata.obs, Path(obs)) if obs else adata.obs
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Counts and annotations, in the order of the user's file."""
+
+    counts: Counts
+    time: Groups | None = None
+    batch: Groups | None = None
+    clusters: Groups | None = None
+    root: Groups | None = None
+
+    @classmethod
+    def from_anndata(
+        cls,
+        adata: anndata.AnnData,
+        obs: pd.DataFrame,
+        *,
+        layer: str | None = None,
+        time: str | None = None,
+        time_order: Sequence[str] | None = None,
+        batch: str | None = None,
+        clusters: str | None = None,
+        root: str | None = None,
+    ) -> Dataset:
+        """Validate everything that the options name."""
+        counts = counts_of(adata, layer)
+        cells = counts.cells
+        return cls(
+            counts,
+            as_time(find_column(obs, time, "--time"), time_order, cells) if time else None,
+            as_groups(find_column(obs, batch, "--batch"), cells) if batch else None,
+            as_groups(find_column(obs, clusters, "--clusters"), cells) if clusters else None,
+            as_root(obs, root, cells) if root else None,
+        )
+
+    @classmethod
+    def load(cls, store: Store, keys: Mapping[str, str]) -> Dataset:
+        """The dataset that `save` returned these keys for."""
+        return cls(**{part: store.load(key) for part, key in keys.items()})
+
+    @cached_property
+    def content_hash(self) -> str:
+        """A digest of the counts and their names that ignores the order of cells and genes."""
+        counts = self.counts
+        return fingerprint(
+            counts.take(scrambled_order(counts.cells), scrambled_order(counts.genes))
+        )
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """The store key of each part that is present."""
+        parts = {part: getattr(self, part) for part in _PARTS}
+        return {part: fingerprint(value) for part, value in parts.items() if value is not None}
+
+    def save(self, store: Store) -> None:
+        """Keep a copy, so that workers and later replays do not depend on the user's file."""
+        for part, key in self.keys.items():
+            if store.record(key) is None:
+                store.save(key, getattr(self, part), Record())

@@ -1,0 +1,102 @@
+"""Tables of counts, with genes in rows or in columns."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+import scipy
+
+from ..errors import InputError, listing, note
+from .delimited import Delimited, read_delimited
+from .orientation import genes_are_rows
+
+# Beside the counts in featureCounts' tables and in many on GEO.
+_GENE_DETAILS = re.compile(
+    r"chr|start|end|strand|(gene.?)?length|(gene.?)?(name|symbol|id|biotype)|description", re.I
+)
+# A spreadsheet's sums, and htseq-count's tallies of unassigned reads.
+_NOT_DATA = re.compile(r"(grand )?totals?:?|sum:?|__[a-z_]+", re.I)
+_GROUPED_DIGITS = r"[1-9]\d{0,2}(?:[,.' \u00a0\u202f]\d{3})+"
+
+
+def read_count_table(
+    path: Path, *, genes_in: str | None, known_cells: Collection[str]
+) -> anndata.AnnData:
+    """Read a delimited table as cells × genes."""
+    table = _without_row_numbers(read_delimited(path, as_text=False))
+    body = table.body.set_index(0).set_axis(table.header[1:], axis=1)
+    body.index = body.index.fillna("").str.strip()
+    skip_rows = body.index.str.fullmatch(_NOT_DATA) | body.isna().all(axis=1).to_numpy()
+    skip_columns = body.columns.str.fullmatch(_NOT_DATA) | body.columns.str.fullmatch(_GENE_DETAILS)
+    if skipped := [*body.columns[skip_columns], *body.index[skip_rows]]:
+        note(f"Left out as not being counts: {listing(skipped)}.")
+    body = body.loc[~skip_rows, ~skip_columns]
+    if body.empty or "" in body.index or "" in body.columns:
+        raise InputError(
+            f"{path.name} needs a name for every row and column of counts: "
+            "gene names on one side, and cell names on the other."
+        )
+    if sum(name.isdigit() for name in body.columns) > body.columns.nunique():
+        raise InputError(f"The first row of {path.name} holds counts. Add a row of names above it.")
+
+    values = _numbers(body, path.name)
+    if genes_in is None:
+        by_rows = genes_are_rows(table.header[0], body.index, body.columns, known_cells, path.name)
+    else:
+        by_rows = genes_in == "rows"
+    adata = anndata.AnnData(scipy.sparse.csr_matrix(values.T if by_rows else values))
+    names = (body.index.to_list(), body.columns.to_list())
+    adata.var_names, adata.obs_names = names if by_rows else names[::-1]
+    return adata
+
+
+def _without_row_numbers(table: Delimited) -> Delimited:
+    """Drop a first column that only numbers the rows, when names follow it."""
+    numbered = table.body[0].str.fullmatch(r"\s*\d+\s*", na=True).all()
+    if numbered and pd.to_numeric(table.body[1], errors="coerce").isna().all():
+        body = table.body.iloc[:, 1:].set_axis(range(len(table.header) - 1), axis=1)
+        return Delimited(table.header[1:], body)
+    return table
+
+
+def _numbers(body: pd.DataFrame, file: str) -> np.ndarray:
+    is_text = np.array([kind.kind not in "iuf" for kind in body.dtypes])
+    values = np.empty(body.shape, dtype=np.float32)
+    values[:, ~is_text] = body.loc[:, ~is_text].to_numpy(np.float32)
+    if is_text.any():
+        text = pd.Series(body.loc[:, is_text].to_numpy().ravel()).astype(str)
+        codes, distinct = text.factorize(use_na_sentinel=False)
+        values[:, is_text] = _parse(pd.Series(distinct).str.strip())[codes].reshape(len(body), -1)
+    if np.isnan(values).any():
+        row, column = np.argwhere(np.isnan(values))[0]
+        found = body.iat[row, column]
+        raise InputError(
+            f"In {file}, row {body.index[row]!r} has "
+            f"{'no value' if pd.isna(found) else repr(found)} under {body.columns[column]!r}. "
+            "Every entry must be a number: write 0 for no counts, and put annotations in --obs."
+        )
+    _refuse_dots_for_thousands(values, file)
+    return values
+
+
+def _parse(text: pd.Series) -> np.ndarray:
+    """Numbers with a decimal comma or grouped digits. A comma groups only if it always can."""
+    marked = text[text.str.contains(r"\d[,' \u00a0\u202f]\d", na=False)]
+    if marked.str.fullmatch(_GROUPED_DIGITS + r"(?:\.\d+)?").all():
+        text = text.str.replace(",", "")
+    text = text.str.replace(r"[' \u00a0\u202f]", "", regex=True).str.replace(",", ".")
+    return pd.to_numeric(text, errors="coerce").to_numpy(np.float32)
+
+
+def _refuse_dots_for_thousands(values: np.ndarray, file: str) -> None:
+    fractions = values[values != np.rint(values)].astype(np.float64)
+    if not 0 < len(fractions) < np.count_nonzero(values) / 2 or values.max() >= 1000:
+        return
+    if fractions.min() > 1 and np.allclose(fractions, fractions.round(3), rtol=1e-7, atol=0):
+        raise InputError(
+            f"{file} has whole numbers below 1000 and values such as {fractions[0]:.3f}, where "
+            "the dot may mark thousands. Save it without thousands separators, or as .h5ad."
+        )

@@ -1,0 +1,154 @@
+"""The files of a study folder, and who may write there."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from .errors import InputError, listing
+from .files import PARTIAL, replacing, write_text
+from .store import Store
+
+FORMAT_VERSION = 1
+# A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first.
+_FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
+_TEXT_COLUMNS = (
+    *("subset", "pipeline", "method", "status", "reason", "same_as", "notes", "result"),
+    *("embedding", "column", "group", "first", "second", "detail", "cell"),
+)
+
+
+class StudyFolder:
+    """Reads and writes a study's tables. Every write is atomic."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.store = Store(self.path)
+        self.report = self.path / "report.html"
+        self.settings = self.path / "study.toml"
+        self._marker = self.path / "store" / "study.json"
+
+    @contextmanager
+    def claimed(self, input_hash: str) -> Iterator[None]:
+        """Create the folder for this input, or take over its earlier study, and lock it."""
+        self.check_usable(input_hash)
+        try:
+            self._marker.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot create {self.path}: {error.strerror}. Choose another folder."
+            ) from error
+        with self.locked():
+            self.check_usable(input_hash)
+            marker = {"format_version": FORMAT_VERSION, "input_hash": input_hash}
+            write_text(self._marker, json.dumps(marker))
+            yield
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder. The lock dies with its process, so a killed run leaves none behind."""
+        lock = filelock.FileLock(self._marker.with_name("study.lock"), timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"Another run is using {self.path}. Wait for it, or choose another folder."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def check_usable(self, input_hash: str) -> None:
+        """Refuse a folder that holds anything but a study of this input."""
+        if self._marker.exists():
+            if self._read_json(self._marker)["input_hash"] != input_hash:
+                raise InputError(
+                    f"{self.path} holds a study of other counts. Choose another folder."
+                )
+        elif self.path.is_file():
+            raise InputError(f"{self.path} is a file. Give a folder for the study.")
+        else:
+            files = (file for file in self.path.rglob("*") if not file.is_dir())
+            foreign = (
+                f.name
+                for f in files
+                if f.suffix != PARTIAL and f.name not in ("study.lock", ".DS_Store")
+            )
+            if first := next(foreign, None):
+                raise InputError(
+                    f"{self.path} is not a study and holds other files, such as {first!r}. "
+                    "Choose a new or empty folder."
+                )
+
+    def summary(self) -> dict[str, Any]:
+        """`summary.json`, which only a finished study has."""
+        if (self.path / "summary.json").exists():
+            return self._read_json(self.path / "summary.json")
+        if self._marker.exists():
+            raise InputError(f"The study in {self.path} is unfinished. Repeat its `scsteady run`.")
+        raise InputError(f"{self.path} is not a study. Give the folder that `scsteady run` wrote.")
+
+    @contextmanager
+    def rewriting(self, summary: dict[str, Any]) -> Iterator[None]:
+        """Replace all tables. The summary comes last, so a study never opens half written."""
+        for name in ("summary.json", "report.html"):
+            (self.path / name).unlink(missing_ok=True)
+        record = self._marker.with_name("tables.json")
+        earlier = set(json.loads(record.read_text("utf-8"))) if record.exists() else set()
+        self._written: set[str] = set()
+        yield
+        for name in earlier - self._written:
+            (self.path / f"{name}.csv").unlink(missing_ok=True)
+        write_text(record, json.dumps(sorted(self._written)))
+        text = json.dumps(
+            {"format_version": FORMAT_VERSION, **summary}, indent=2, ensure_ascii=False
+        )
+        write_text(self.path / "summary.json", text + "\n")
+
+    def write_table(self, name: str, table: pd.DataFrame) -> None:
+        """Write `name`.csv, inside `rewriting`."""
+        text = [column for column, kind in table.dtypes.items() if kind.kind == "O"]
+        table = table.assign(**{column: table[column].map(_as_text) for column in text})
+        with replacing(self.path / f"{name}.csv") as temporary:
+            table.to_csv(temporary, index=False, float_format="%.7g", lineterminator="\n")
+        self._written.add(name)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Read `name`.csv. Empty text stays empty; an empty number is NaN."""
+        path = self.path / f"{name}.csv"
+        if not path.exists():
+            raise InputError(f"{path} is missing. Repeat the study's `scsteady run` to restore it.")
+        return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, _from_text))
+
+    def matrix(self, name: str) -> pd.DataFrame:
+        """A pipeline × pipeline matrix."""
+        known = [
+            base + end
+            for base in self.summary()["matrices"]
+            for end in ("", "_variance", "_subsets")
+        ]
+        if name not in known:
+            raise InputError(f"This study has no matrix {name!r}. It has {listing(known, 60)}.")
+        return self.table(f"matrices/{name}").set_index("pipeline").rename_axis(None)
+
+    def _read_json(self, path: Path) -> dict[str, Any]:
+        content = json.loads(path.read_text("utf-8"))
+        if content.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format {content.get('format_version')}, and this scsteady reads "
+                f"format {FORMAT_VERSION}. Upgrade scsteady."
+            )
+        return content
+
+
+def _as_text(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_START) else value
+
+
+def _from_text(value: str) -> str:
+    return value.removeprefix("'")
