@@ -1,0 +1,1 @@
+"""Agreement between results, and the repeatability matrices."""

@@ -72,3 +72,8 @@ def call(method: Any, data: Value, *, rng: np.random.Generator, **needs: Value) 
         ):
             raise AnalysisError(f"{spec.name} must return the {names} it was given, in order")
     return result
+
+
+def describe(plugin: Any) -> str:
+    """The first paragraph of a plug-in's docstring."""
+    return " ".join((plugin.__doc__ or "").strip().split("\n\n")[0].split())

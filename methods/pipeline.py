@@ -21,6 +21,11 @@ SLOTS = {
 Parameters = Mapping[str, Mapping[str, Any]]
 
 
+def split_id(pipeline_id: str) -> list[str]:
+    """An id's parts, one per stage. A slash inside brackets belongs to a parameter."""
+    return re.split(r"/(?![^(]*\))", pipeline_id)
+
+
 @dataclass(frozen=True)
 class Choice:
     """A plug-in with its parameters, or None for a skipped stage, and its part of an id."""
@@ -53,7 +58,7 @@ class Pipeline:
     @classmethod
     def parse(cls, text: str, parameters: Parameters) -> Pipeline:
         """Read an id or a prefix of one, and check that its stages fit together."""
-        parts = re.split(r"/(?![^(]*\))", text)
+        parts = split_id(text)
         if len(parts) > len(SLOTS):
             raise InputError(f"{text!r} has too many parts. An id is {'/'.join(SLOTS)}.")
         slots = zip(parts, SLOTS, strict=False)

@@ -1,0 +1,37 @@
+"""Scores between labellings. Cells labelled −1 on either side are left out."""
+
+import numpy as np
+import scipy
+
+from .correlation import MIN_SHARED
+
+
+def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
+    """The adjusted Rand index. NaN if a side has one cluster, or only single cells."""
+    table = _contingency(first, second)
+    n = table.sum()
+    if n < MIN_SHARED or min(table.shape) < 2 or max(table.shape) == n:
+        return np.nan
+    both, a, b = ((x * (x - 1)).sum() for x in (table, table.sum(axis=1), table.sum(axis=0)))
+    expected = a * b / (n * (n - 1))
+    return float((both - expected) / ((a + b) / 2 - expected))
+
+
+def homogeneity(classes: np.ndarray, clusters: np.ndarray) -> float:
+    """How far each cluster holds a single class, from 0 to 1. NaN if a side is constant."""
+    table = _contingency(classes, clusters)
+    if table.sum() < MIN_SHARED or min(table.shape) < 2:
+        return np.nan
+    joint, of_classes, of_clusters = (
+        scipy.special.entr(x / table.sum()).sum()
+        for x in (table, table.sum(axis=1), table.sum(axis=0))
+    )
+    return float(np.clip(1 - (joint - of_clusters) / of_classes, 0, 1))
+
+
+def _contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    labelled = (first >= 0) & (second >= 0)
+    rows, row = np.unique(first[labelled], return_inverse=True)
+    columns, column = np.unique(second[labelled], return_inverse=True)
+    cells = np.bincount(row * len(columns) + column, minlength=len(rows) * len(columns))
+    return cells.reshape(len(rows), len(columns)).astype(np.float64)
