@@ -1,0 +1,1 @@
+"""Figures and the HTML page, drawn from a study folder alone."""

@@ -1,0 +1,74 @@
+"""The look that all figures share, and saving them."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from ..core.files import replacing
+
+INK, FAINT, MISSING, ACCENT = "#1d2733", "#5d6975", "#d9d9d9", "#1f5fa6"
+_DPI = 150
+_CSS_PIXELS_PER_INCH = 108
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "text.color": INK,
+    "text.parse_math": False,  # a dollar sign in a label stays a dollar sign
+    "axes.edgecolor": FAINT,
+    "axes.linewidth": 0.6,
+    "xtick.color": FAINT,
+    "ytick.color": FAINT,
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure as the page embeds it."""
+
+    uri: str
+    width: int
+    pdf: str
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our look, whatever the user's matplotlib settings are."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def save(figure: Figure, folder: Path, name: str) -> Picture:
+    """Write `figures/name.pdf`, and return the figure as a PNG for the page."""
+    pdf = f"figures/{name}.pdf"
+    with replacing(folder / pdf) as temporary:
+        figure.savefig(temporary, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+    uri = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return Picture(uri, round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH), pdf)
+
+
+def add_axes(figure: Figure, left: float, top: float, width: float, height: float) -> Any:
+    """Axes placed in inches from the top left. Fixed layouts draw several times faster."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes(
+        (left / across, 1 - (top + height) / down, width / across, height / down)
+    )
+
+
+def ink_on(background: Any) -> str:
+    """A text colour that reads on this background."""
+    red, green, blue = to_rgb(background)
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 0.55 else "#ffffff"

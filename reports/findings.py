@@ -1,0 +1,161 @@
+"""What a study's tables say, in sentences. The page and the terminal share them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..analyses.repeatability import ALL_TRAJECTORIES, between_pipelines, by_changed_stage
+from ..core.study_folder import StudyFolder
+from ..methods.pipeline import split_id
+from .glossary import in_words
+
+_DEPTH_CORRELATION = 0.7
+
+
+@dataclass(frozen=True)
+class Headline:
+    """How much one kind of result agrees across pipelines."""
+
+    topic: str
+    sentence: str
+    score: float = np.nan
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """One method's scores between results that differ in a single choice, by that choice."""
+
+    title: str
+    score: str
+    by_change: dict[str, np.ndarray]
+
+
+def headlines(folder: StudyFolder) -> list[Headline]:
+    """One for each clustering and transport method, and one for all trajectories together."""
+    found = []
+    for name, about in folder.summary()["matrices"].items():
+        if name == ALL_TRAJECTORIES:
+            topic, things, unit = "Trajectories", "trajectories", "correlation"
+        elif about["score"] == "ari":
+            topic, things, unit = f"Clusters ({about['method']})", "clusters", "ARI"
+        elif about["score"] == "transport":
+            topic, things, unit = f"Descendants ({about['method']})", "descendants", "correlation"
+        else:
+            continue
+        matrix = folder.matrix(name)
+        scores = between_pipelines(matrix)
+        if not len(scores):
+            found.append(Headline(topic, "there are no two results that can be compared."))
+            continue
+        low, median, high = np.quantile(scores, [0.25, 0.5, 0.75])
+        sentence = (
+            f"two of the {matrix.notna().any().sum()} pipelines typically give {things} that are "
+            f"{in_words(median)} (median {unit} {median:.2f}; half of all pairs score "
+            f"{low:.2f} to {high:.2f})."
+        )
+        found.append(Headline(topic, sentence, median))
+    return sorted(found, key=lambda headline: headline.topic.startswith("Descendants"))
+
+
+def sensitivities(folder: StudyFolder) -> list[Sensitivity]:
+    """Per method, and for all trajectory methods together, what changing one choice does."""
+    matrices = folder.summary()["matrices"]
+    across = folder.table("scores/thresholds").groupby("pipeline")["score"].median().dropna()
+    parts = [
+        (about["method"], about["score"], folder.matrix(name))
+        for name, about in matrices.items()
+        if about["score"] in ("ari", "transport")
+    ]
+    if ALL_TRAJECTORIES in matrices:
+        together = folder.matrix(ALL_TRAJECTORIES)
+        methods = pd.Index(
+            [split_id(pipeline)[-1].partition("(")[0] for pipeline in together.index]
+        )
+        parts.append(("all trajectory methods", "geodesic", together))
+        if methods.nunique() > 1:
+            parts += [
+                (m, "geodesic", together.loc[methods == m, methods == m]) for m in methods.unique()
+            ]
+    found = []
+    for title, score, matrix in sorted(parts, key=lambda part: part[1]):
+        changes = {
+            "thresholds": across[across.index.isin(matrix.index)].to_numpy(),
+            **by_changed_stage(matrix),
+        }
+        if changes := {stage: scores for stage, scores in changes.items() if len(scores)}:
+            found.append(Sensitivity(title, score, changes))
+    return found
+
+
+def failure_causes(analyses: pd.DataFrame, status: str = "failed") -> list[dict[str, Any]]:
+    """Analyses of this status grouped by their reason, the commonest first."""
+    causes = [
+        {
+            "reason": reason,
+            "count": len(rows),
+            "pipelines": rows["pipeline"].unique().tolist(),
+            "subsets": rows["subset"].unique().tolist(),
+        }
+        for reason, rows in analyses[analyses["status"] == status].groupby("reason", sort=False)
+    ]
+    return sorted(causes, key=lambda cause: -cause["count"])
+
+
+def lost_groups(groups: pd.DataFrame) -> list[str]:
+    """A sentence for each group of which some subset loses over half."""
+    lost = groups[2 * groups["kept"] < groups["total"]]
+    return [
+        f"Over half of {group!r} ({column}) is lost in {', '.join(rows['subset'])}: as few as "
+        f"{rows['kept'].min()} of its {rows['total'].iloc[0]} cells remain."
+        for (column, group), rows in lost.groupby(["column", "group"], sort=False)
+    ]
+
+
+def cautions(folder: StudyFolder) -> list[dict[str, Any]]:
+    """Reasons why agreement in this study may mean less than it seems, with the pipelines hit."""
+    facts = folder.table("diagnostics")
+    checks = {
+        "put most cells in one cluster or at one pseudotime. Such results agree easily and say "
+        "little": facts["largest_tie"] > 0.8,
+        "leave cells unplaced, and are compared on the other cells only (coverage down to "
+        f"{facts['coverage'].min():.0%})": facts["coverage"] < 1,
+        "order the cells much as their sequencing depth does (correlation above "
+        f"{_DEPTH_CORRELATION}). That can be biology, or a technical effect that every pipeline "
+        "repeats": facts["depth_spearman"] > _DEPTH_CORRELATION,
+    }
+    found: list[dict[str, Any]] = [
+        {
+            "text": f"{hit.sum()} of {len(facts)} results {text}.",
+            "pipelines": facts["pipeline"][hit].unique().tolist(),
+        }
+        for text, hit in checks.items()
+        if hit.any()
+    ]
+    texts = lost_groups(folder.table("subset_groups"))
+    imputation = folder.table("imputation")
+    for method, rows in imputation[imputation["changed_share"] == 0].groupby("method"):
+        texts.append(
+            f"{method} changed nothing in {len(rows)} subsets. Its agreement with unimputed "
+            "counts is not scored there, since it says nothing about imputation."
+        )
+    subsets = folder.table("subsets")
+    if all(subsets[kept].min() >= 0.99 * subsets[kept].max() for kept in ("cells", "genes")):
+        texts.append("The subsets hardly differ, so the effect of quality thresholds is untested.")
+    return found + [{"text": text, "pipelines": []} for text in texts]
+
+
+def adjustments(analyses: pd.DataFrame) -> list[tuple[str, int]]:
+    """The notes that methods left, with how many analyses each touches.
+
+    Notes that differ only in their numbers are counted together, under the commonest.
+    """
+    notes = analyses["notes"].str.split(" | ", regex=False).explode()
+    notes = notes[notes != ""]
+    kinds = notes.groupby(notes.str.replace(r"\d[\d., ]*", "#", regex=True).to_numpy())
+    rows = [
+        (same.mode()[0] + " (numbers vary)" * (same.nunique() > 1), same.index.nunique())
+        for _, same in kinds
+    ]
+    return sorted(rows, key=lambda row: -row[1])

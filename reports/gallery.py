@@ -1,0 +1,192 @@
+"""Grids of embeddings, coloured by time, depth, clusters and pseudotime."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import scipy
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..core.dataset import Dataset
+from ..core.study_folder import StudyFolder
+from ..core.trajectory import Trajectory
+from ..core.values import Clusters
+from ..methods.pipeline import NONE, split_id
+from .drawing import FAINT, MISSING, add_axes
+
+_MAX_POINTS = 2000
+_PANEL, _LEFT, _TOP = 1.55, 1.0, 0.3
+_GREY = matplotlib.colors.to_rgba(MISSING)
+
+
+@dataclass(frozen=True)
+class Panel:
+    points: np.ndarray | None = None
+    colours: np.ndarray | None = None
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One grid. `kind` is `time`, `depth`, `clusters` or `pseudotime`."""
+
+    title: str
+    kind: str
+    figure: Figure
+
+
+class Gallery:
+    """The embeddings of one subset, a row per embedding and a column per preprocessing."""
+
+    def __init__(self, folder: StudyFolder, analyses: pd.DataFrame) -> None:
+        self._load = cache(folder.store.load)
+        parts = pd.DataFrame(map(split_id, analyses["pipeline"]), analyses.index)
+        self._rows = analyses.assign(
+            preprocess=parts[0] + "\n" + parts[1], reduce=parts[2], label=parts[3]
+        )
+        embedded = self._rows[self._rows["embedding"] != ""]
+        self._embeddings = {
+            (row.reduce, row.preprocess): self._load(row.embedding) for row in embedded.itertuples()
+        }
+        self._dataset = Dataset.load(folder.store, folder.summary()["input"]["keys"])
+        some = next(iter(self._embeddings.values()), None)
+        self._cells = pd.Index(self._dataset.counts.cells).get_indexer(some.cells if some else [])
+        start = self._dataset.root or self._dataset.time
+        self._early = np.flatnonzero(start.labels[self._cells] == 0) if start else None
+        self._first_labels: np.ndarray | None = None
+
+    def sheets(self) -> Iterator[Sheet]:
+        if not self._embeddings:
+            return
+        if time := self._dataset.time:
+            palette = matplotlib.colormaps["plasma"](np.linspace(0, 0.9, len(time.names)))
+            colours = np.vstack([palette, _GREY])[time.labels[self._cells]]
+            figure = self._one_colouring(colours)
+            _legend(figure, dict(zip(time.names, palette, strict=True)))
+            yield Sheet("time", "time", figure)
+        drawn = self._rows[self._rows["status"] != "skipped"]
+        for label, rows in drawn[drawn["reduce"] != NONE].groupby("label", sort=False):
+            yield from self._results(label, rows, lambda row: (row.reduce, row.reduce))
+        # Methods that use no embedding are shown on the first flat one.
+        flat = min(self._embeddings, key=lambda place: self._embeddings[place].values.shape[1])[0]
+        rest = drawn[drawn["reduce"] == NONE]
+        rest = rest[[not key or isinstance(self._load(key), Trajectory) for key in rest["result"]]]
+        if len(rest):
+            title = ", ".join(rest["label"].unique())
+            yield from self._results(title, rest, lambda row: (f"{row.label}\n(on {flat})", flat))
+        figure = self._one_colouring(
+            _by_rank(self._dataset.counts.totals()[self._cells], "cividis")
+        )
+        _scale(figure, "cividis", "fewest counts", "most counts")
+        yield Sheet("sequencing depth", "depth", figure)
+
+    def _one_colouring(self, colours: np.ndarray) -> Figure:
+        return _grid({place: Panel(e.values, colours) for place, e in self._embeddings.items()})
+
+    def _results(
+        self, title: str, rows: pd.DataFrame, names: Callable[[Any], tuple[str, str]]
+    ) -> Iterator[Sheet]:
+        """`names` gives an analysis's row of the grid, and the embedding that it is drawn on."""
+        panels, kind = {}, None
+        for row in rows.itertuples():
+            name, reduce = names(row)
+            embedding = self._embeddings.get((reduce, row.preprocess))
+            panel = Panel(caption="no embedding" if row.result else "failed")
+            result = self._load(row.result) if row.result and embedding else None
+            if embedding and isinstance(result, Clusters):
+                kind, panel = "clusters", self._cluster_panel(embedding.values, result)
+            elif embedding and isinstance(result, Trajectory):
+                kind, panel = "pseudotime", self._trajectory_panel(embedding.values, result)
+            panels[name, row.preprocess] = panel
+        if kind:
+            figure = _grid(panels)
+            if kind == "pseudotime":
+                known = self._dataset.root or self._dataset.time
+                _scale(
+                    figure, "viridis", *(("early", "late") if known else ("one end", "other end"))
+                )
+            yield Sheet(title, kind, figure)
+
+    def _cluster_panel(self, points: np.ndarray, result: Clusters) -> Panel:
+        names, labels = np.unique(result.labels, return_inverse=True)
+        if self._first_labels is None:
+            self._first_labels = labels
+        # A cluster takes the colour of its best match in the first panel.
+        overlap = np.zeros((len(names), len(names) + self._first_labels.max()))
+        np.add.at(overlap, (labels, self._first_labels), 1)
+        match = scipy.optimize.linear_sum_assignment(overlap, maximize=True)[1]
+        colours = matplotlib.colormaps["tab20"]((2 * match + match // 10) % 20)[labels]
+        colours[result.labels < 0] = _GREY
+        return Panel(points, colours, _counted(np.count_nonzero(names >= 0), "cluster"))
+
+    def _trajectory_panel(self, points: np.ndarray, result: Trajectory) -> Panel:
+        if self._early is None:
+            # With no root or time, the first panel's start turns all the others.
+            self._early = np.argsort(result.pseudotime)[: max(1, result.n_cells // 10)]
+        pseudotime = result.pseudotime_from(self._early)
+        captions = (
+            [] if result.lineages is None else [_counted(result.lineages.shape[1], "lineage")]
+        )
+        if np.isnan(pseudotime).any():
+            captions.append(f"{np.mean(~np.isnan(pseudotime)):.0%} placed")
+        return Panel(points, _by_rank(pseudotime, "viridis"), ", ".join(captions))
+
+
+def _counted(n: int, noun: str) -> str:
+    return f"{n} {noun}{'s' * int(n != 1)}"
+
+
+def _by_rank(values: np.ndarray, scale: str) -> np.ndarray:
+    share = pd.Series(values).rank(pct=True).to_numpy()
+    return matplotlib.colormaps[scale].with_extremes(bad=MISSING)(share)
+
+
+def _grid(panels: Mapping[tuple[str, str], Panel]) -> Figure:
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*panels, strict=True))
+    width, height = len(columns) * _PANEL, len(rows) * _PANEL
+    figure = Figure((max(_LEFT + width + 0.1, 4.5), _TOP + 0.15 + height + 0.6))
+    axes = add_axes(figure, _LEFT, _TOP + 0.15, width, height)
+    axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
+    axes.set_axis_off()
+    for x, name in enumerate(columns):
+        impute, _, normalize = name.partition("\n")
+        above = "no imputation" if impute == NONE else impute
+        axes.text(x + 0.5, -0.04, f"{above}\n{normalize}", ha="center", va="bottom")
+    for y, name in enumerate(rows):
+        axes.text(
+            -0.06, y + 0.5, name.replace("(", "\n(").replace("\n\n", "\n"), ha="right", va="center"
+        )
+    lines = {"color": "#e6e9ed", "linewidth": 0.8, "clip_on": False}
+    axes.hlines(range(len(rows) + 1), 0, len(columns), **lines)
+    axes.vlines(range(len(columns) + 1), 0, len(rows), **lines)
+    places, colours = [], []
+    for (row, column), panel in panels.items():
+        x, y = columns.index(column), rows.index(row)
+        axes.text(x + 0.03, y + 0.97, panel.caption, size=6.5, color=FAINT)
+        if panel.points is not None and panel.colours is not None:
+            flat = panel.points[:_MAX_POINTS, [0, min(1, panel.points.shape[1] - 1)]]
+            flat = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), 1e-30)
+            places.append(flat * (0.88, -0.82) + (x + 0.06, y + 0.87))
+            colours.append(panel.colours[:_MAX_POINTS])
+    size = np.clip(2500 / len(places[0]), 1.5, 12)
+    axes.scatter(*np.vstack(places).T, c=np.vstack(colours), s=size, linewidths=0, rasterized=True)
+    return figure
+
+
+def _scale(figure: Figure, scale: str, low: str, high: str) -> None:
+    bar = add_axes(figure, _LEFT + 0.4, figure.get_figheight() - 0.42, 2.2, 0.1)
+    bar.imshow([np.linspace(0, 1, 100)], cmap=scale, aspect="auto", extent=(0, 1, 0, 1))
+    bar.set(yticks=[], xticks=[0, 1], xticklabels=[low, high])
+
+
+def _legend(figure: Figure, colours: Mapping[str, Any]) -> None:
+    names = list(colours)
+    # A long series is labelled at intervals.
+    names = [names[i] for i in np.unique(np.linspace(0, len(names) - 1, 16).round().astype(int))]
+    dots = [Line2D([], [], marker="o", linestyle="", color=colours[name]) for name in names]
+    figure.legend(dots, names, loc="lower center", ncols=8, frameon=False, handletextpad=0.1)

@@ -1,0 +1,75 @@
+"""Stages and scores in a biologist's words."""
+
+from dataclasses import dataclass
+
+STAGES = {
+    "impute": "imputation",
+    "normalize": "normalisation",
+    "reduce": "embedding",
+    "method": "method",
+    "thresholds": "quality thresholds",
+}
+# A reading aid, not a test: the lowest score for each phrase.
+BANDS = ((0.9, "nearly the same"), (0.75, "similar"), (0.5, "only partly alike"), (-1, "different"))
+
+
+@dataclass(frozen=True)
+class ScoreWords:
+    question: str
+    label: str
+    meaning: str
+
+
+_ENTROPY_WARNING = (
+    " Shown as Durmaz & Scott show it: one minus the entropy, with the mean over subsets above the "
+    "diagonal and the variance below. Use it only to compare with their paper: two identical "
+    "branching results score near 0 here, because their lineages share a trunk."
+)
+SCORES = {
+    "ari": ScoreWords(
+        "do the same cells end up together?",
+        "adjusted Rand index",
+        "1 means identical clusters, and 0 no more overlap than chance. Splitting a cluster in two "
+        "lowers the score, even if no cell is misplaced.",
+    ),
+    "pseudotime": ScoreWords(
+        "are the cells put in the same order?",
+        "Spearman correlation of pseudotimes",
+        "1 means the same order, and 0 unrelated orders.",
+    ),
+    "geodesic": ScoreWords(
+        "are the same cells near and far along the trajectory?",
+        "Spearman correlation of distances along the trajectory",
+        "For many pairs of cells we measure how far apart they lie along each trajectory. 1 means "
+        "that two results rank these distances alike, and 0 that they are unrelated. Direction "
+        "does not matter, so lines and trees can be compared.",
+    ),
+    "matched_lineages": ScoreWords(
+        "are cells ordered alike along matching lineages?",
+        "Spearman correlation on matched lineages",
+        "Lineages are paired by the cells that they share, and their orders compared, ignoring "
+        "direction. 1 means the same order. Lineages without a partner do not lower the score, so "
+        "read it with the number of lineages in the gallery.",
+    ),
+    "entropy": ScoreWords(
+        "does each lineage's order match one other lineage's?",
+        "1 − normalised entropy of correlations",
+        "High if few pairs of lineages correlate, and low if all do equally." + _ENTROPY_WARNING,
+    ),
+    "jaccard_entropy": ScoreWords(
+        "do each lineage's cells match one other lineage's?",
+        "1 − normalised entropy of overlaps",
+        "High if few pairs of lineages overlap, and low if all do equally." + _ENTROPY_WARNING,
+    ),
+    "transport": ScoreWords(
+        "do cells get the same likely descendants?",
+        "Spearman correlation of transition probabilities",
+        "Each cell ranks the cells of the next time point as its likely descendants. 1 means that "
+        "a typical cell ranks them alike in both results, and 0 that the rankings are unrelated.",
+    ),
+}
+
+
+def in_words(score: float) -> str:
+    """How alike two results with this score are."""
+    return next(words for lowest, words in BANDS if round(score, 2) >= lowest)

@@ -1,0 +1,127 @@
+"""A pipeline × pipeline matrix, with each pipeline's choices along both sides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from ..methods.pipeline import NONE, SLOTS, split_id
+from .drawing import FAINT, MISSING, add_axes, ink_on
+from .glossary import STAGES
+
+# Pale, so that they never compete with the scores. Every block is also named.
+_CHOICE_COLOURS = (
+    *("#f6d7a7", "#bfe0f5", "#b5e3cf", "#e9c6dc", "#f8f1ae"),
+    *("#cfcbee", "#f5bfae", "#d7e6b0", "#c9d3da"),
+)
+_NUMBERS_UP_TO = 12
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Values on one colour scale from 0 to `top`. NaN leaves the layer below visible."""
+
+    values: np.ndarray
+    label: str
+    colours: str
+    top: float
+    digits: int = 2
+
+
+class Palette:
+    """A colour for each choice, the same in every figure."""
+
+    def __init__(self, pipelines: Sequence[str]) -> None:
+        columns = zip(*map(split_id, pipelines), strict=True)
+        self._choices = [list(dict.fromkeys(column)) for column in columns]
+
+    def colour(self, stage: int, choice: str) -> str:
+        index = self._choices[stage].index(choice) + 2 * stage
+        return "#f1f2f4" if choice == NONE else _CHOICE_COLOURS[index % len(_CHOICE_COLOURS)]
+
+    def arrange(self, pipelines: Sequence[str]) -> list[str]:
+        """By method, then embedding, imputation and normalisation, so that blocks form."""
+
+        def place(pipeline: str) -> list[int]:
+            parts = split_id(pipeline)
+            return [self._choices[stage].index(parts[stage]) for stage in (3, 2, 0, 1)]
+
+        return sorted(pipelines, key=place)
+
+
+def draw_heatmap(
+    pipelines: Sequence[str], layers: Sequence[Layer], palette: Palette
+) -> tuple[Figure, list[float]]:
+    """The figure, and the matrix's left, top, width and height as shares of it."""
+    n = len(pipelines)
+    cell = float(np.clip(7.5 / n, 0.06, 0.42 if n <= _NUMBERS_UP_TO else 0.19))
+    side, font = n * cell, min(8.0, 58 * cell)
+    choices = [split_id(pipeline) for pipeline in pipelines]
+    stages = [s for s in (3, 2, 0, 1) if len({parts[s] for parts in choices}) > 1] or [1]
+    widths = [0.14 + 0.0083 * font * max(len(parts[s]) for parts in choices) for s in stages]
+    margin = sum(widths)
+    left, top = max(margin, 1.0) + 0.1, margin + 0.1
+    figure = Figure((max(left + side + 0.15, 3.9 * len(layers)), top + side + 0.75))
+
+    # One axes in inches holds the matrix, the choices and their names.
+    canvas = add_axes(figure, 0, 0, *figure.get_size_inches())
+    canvas.set_axis_off()
+    boxes, colours, start = [], [], -margin - 0.04
+    for stage, width in zip(stages, widths, strict=True):
+        name = STAGES[list(SLOTS)[stage]]
+        canvas.text(-0.08, start + width / 2, name, ha="right", va="center", color=FAINT)
+        first = 0.0
+        for choice, run in groupby(parts[stage] for parts in choices):
+            length = cell * len(list(run))
+            box = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (width, length) + (start, first)
+            boxes += [box, box[:, ::-1]]
+            colours += [palette.colour(stage, choice)] * 2
+            x, y = box.mean(axis=0)
+            style = {
+                "ha": "center",
+                "va": "center_baseline",
+                "size": font,
+                "rotation_mode": "anchor",
+            }
+            canvas.text(x, y, choice, **style)
+            canvas.text(y, x, choice, rotation=0 if length > width - 0.1 else 90, **style)
+            first += length
+        start += width
+    canvas.add_collection(
+        PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=0.6)
+    )
+    _paint(figure, canvas, layers, cell, top + side + 0.2, left if len(layers) == 1 else 0.4)
+    if len(stages) > 2:
+        breaks = [i * cell for i in range(1, n) if choices[i][2:] != choices[i - 1][2:]]
+        canvas.hlines(breaks, 0, side, color="white", linewidth=1)
+        canvas.vlines(breaks, 0, side, color="white", linewidth=1)
+    across, down = figure.get_size_inches()
+    canvas.set(xlim=(-left, across - left), ylim=(down - top, -top))
+    return figure, [left / across, top / down, side / across, side / down]
+
+
+def _paint(
+    figure: Figure, canvas: Any, layers: Sequence[Layer], cell: float, top: float, left: float
+) -> None:
+    """The matrix itself, and a colour bar per layer at this distance from the top."""
+    n = len(layers[0].values)
+    pixels = np.tile(matplotlib.colors.to_rgba(MISSING), (n, n, 1))
+    for index, layer in enumerate(layers):
+        scale = matplotlib.colormaps[layer.colours]
+        shown = ~np.isnan(layer.values)
+        pixels[shown] = scale(np.clip(layer.values[shown] / layer.top, 0, 1))
+        for row, column in np.argwhere(shown) if n <= _NUMBERS_UP_TO else ():
+            text = f"{layer.values[row, column]:.{layer.digits}f}"
+            place = (column + 0.5) * cell, (row + 0.5) * cell
+            canvas.text(
+                *place, text, ha="center", va="center", size=7.5, color=ink_on(pixels[row, column])
+            )
+        bar = add_axes(figure, left + 3.7 * index, top, min(n * cell, 2.5), 0.1)
+        bar.imshow([np.linspace(0, 1, 100)], cmap=scale, aspect="auto", extent=(0, layer.top, 0, 1))
+        bar.set(yticks=[], xticks=np.linspace(0, layer.top, 3), xlabel=layer.label)
+    canvas.imshow(pixels, extent=(0, n * cell, n * cell, 0), interpolation="none", aspect="auto")

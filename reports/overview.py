@@ -1,0 +1,45 @@
+"""The opening figure: what survives when a single choice changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from .drawing import ACCENT, FAINT, INK, add_axes
+from .findings import Sensitivity
+from .glossary import STAGES
+
+_PER_ROW = 4
+_WIDTH, _HEIGHT, _LABELS = 1.75, 1.2, 1.3
+_CHANGES = ("thresholds", "impute", "normalize", "reduce", "method")
+_UNITS = {"ari": "clusters", "geodesic": "trajectory", "transport": "descendants"}
+
+
+def draw_overview(panels: Sequence[Sensitivity]) -> Figure:
+    """A panel per method: the median agreement and its middle half, for each choice changed."""
+    n_rows = -(-len(panels) // _PER_ROW)
+    figure = Figure(
+        (_LABELS + min(len(panels), _PER_ROW) * (_WIDTH + 0.25), n_rows * (_HEIGHT + 0.8))
+    )
+    for index, panel in enumerate(panels):
+        row, column = divmod(index, _PER_ROW)
+        axes = add_axes(
+            figure, _LABELS + column * (_WIDTH + 0.25), 0.3 + row * (_HEIGHT + 0.8), _WIDTH, _HEIGHT
+        )
+        for y, change in enumerate(_CHANGES):
+            if change in panel.by_change:
+                low, median, high = np.quantile(panel.by_change[change], [0.25, 0.5, 0.75])
+                axes.axhline(y, color="#e6e9ed", linewidth=0.8, zorder=0)
+                axes.plot(np.maximum([low, high], 0), [y, y], color="#a9c6e8", linewidth=4)
+                axes.plot(max(median, 0), y, "o", color=ACCENT, markersize=5, clip_on=False)
+                axes.text(max(median, 0.06), y - 0.22, f"{median:.2f}", ha="center", size=6.5)
+        axes.set(xlim=(0, 1), ylim=(len(_CHANGES) - 0.5, -0.8), xticks=[0, 0.5, 1], yticks=[])
+        axes.set_xlabel(f"agreement of {_UNITS[panel.score]}", color=FAINT, labelpad=2)
+        axes.set_title(panel.title, size=9, weight="bold", loc="left", pad=4)
+        axes.spines[["left", "top", "right"]].set_visible(False)
+        if column == 0:
+            axes.set_yticks(
+                range(len(_CHANGES)), [STAGES[change] for change in _CHANGES], color=INK
+            )
+            axes.tick_params(left=False)
+    return figure
