@@ -1,0 +1,1 @@
+"""Settings, the plan, and its execution as a Prefect flow."""

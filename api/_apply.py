@@ -1,0 +1,51 @@
+"""One pipeline, with no study."""
+
+from pathlib import Path
+from typing import Any
+
+import anndata
+
+from .core.dataset import Source
+from .flows.plan import read_dataset
+from .flows.replay import replay
+from .flows.settings import Settings
+from .flows.wiring import Wiring
+from .methods.pipeline import Pipeline
+
+
+def apply(
+    data: Source, pipeline: str, *, config: Path | str | None = None, **options: Any
+) -> anndata.AnnData:
+    """Run one pipeline, or its first stages, on all cells and genes.
+
+    Parameters
+    ----------
+    data
+        Counts: an AnnData, which is not changed, or a path.
+    pipeline
+        An id such as `none/log/umap(n_neighbors=10)/leiden`, or a prefix such as `none/log`.
+    config, **options
+        A study's settings, as for `run`.
+
+    Returns
+    -------
+    A new AnnData. `X` has the normalised expression, or the counts before that stage.
+    `obsm["X_<reduction>"]` has the embedding. A clustering adds `obs["cluster"]`. A trajectory adds
+    `obs["pseudotime"]`, which starts at the root or first time point if there is one, and
+    `obsm["lineage_pseudotime"]` if it has lineages. A transport map adds `obsp["transport"]` and
+    `obs["growth"]`. `uns["scsteady"]` has the id, the seed and the notes.
+
+    Examples
+    --------
+    >>> import scsteady
+    >>> out = scsteady.apply(scsteady.simulate(n_cells=150), "none/log/pca/scshaper", time="time")
+    >>> bool(out.obs["pseudotime"].corr(out.obs["truth"]) > 0.9)
+    True
+    """
+    settings = Settings.resolve(config, **options)
+    parsed = Pipeline.parse(pipeline, settings.parameters)
+    dataset, adata, obs = read_dataset(data, settings)
+    out = replay(Wiring.of_everything(dataset, settings), parsed, obs)
+    if out.var_names.equals(adata.var_names):
+        out.var = adata.var.copy()
+    return out

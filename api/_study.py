@@ -1,0 +1,175 @@
+"""Running a study, and reading one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import anndata
+import pandas as pd
+
+from .core.dataset import Dataset, Source
+from .core.errors import InputError, collect_notes, listing, note
+from .core.study_folder import StudyFolder
+from .flows.plan import make_plan, read_dataset, subsets_of
+from .flows.replay import replay
+from .flows.runner import run_study
+from .flows.settings import Settings
+from .flows.wiring import Wiring
+from .methods.pipeline import Pipeline
+
+
+class Study:
+    """A finished study. Get one from `run` or `load`.
+
+    Attributes
+    ----------
+    path
+        The study folder.
+    summary
+        The content of `summary.json`.
+    analyses
+        The content of `analyses.csv`: a row per subset and pipeline.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self._folder = StudyFolder(path)
+        self.path = self._folder.path
+        self.summary = self._folder.summary()
+        self.analyses = self._folder.table("analyses")
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{n} {status}" for status, n in self.summary["analyses"].items())
+        return f"Study({str(self.path)!r}: {counts})"
+
+    def matrix(self, name: str) -> pd.DataFrame:
+        """A pipeline × pipeline matrix, such as `leiden_ari` or `leiden_ari_variance`."""
+        return self._folder.matrix(name)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Any CSV of the folder by its name, such as `homogeneity` or `scores/leiden_ari`."""
+        return self._folder.table(name)
+
+    def result(self, pipeline: str, *, subset: str | None = None) -> Any:
+        """An analysis's stored `Clusters`, `Trajectory` or `Transport`.
+
+        `subset` defaults to the most lenient one.
+        """
+        rows = self.analyses[self.analyses["subset"] == self._subset(subset)].set_index("pipeline")
+        if pipeline not in rows.index:
+            raise InputError(
+                f"This study has no pipeline {pipeline!r}. It has {listing(rows.index, 5)}."
+            )
+        row = rows.loc[pipeline]
+        if row["status"] != "done":
+            raise InputError(f"{pipeline} has no result ({row['status']}): {row['reason']}.")
+        return self._folder.store.load(row["result"])
+
+    def apply(self, pipeline: str, *, subset: str | None = None) -> anndata.AnnData:
+        """Replay a pipeline as the study ran it: on a subset's cells and genes, with its seeds.
+
+        `subset` defaults to the most lenient one. The AnnData is laid out as by `scsteady.apply`.
+        """
+        settings, store = Settings.resolve(self._folder.settings), self._folder.store
+        dataset = Dataset.load(store, self.summary["input"]["keys"])
+        chosen = {each.name: each for each in subsets_of(dataset, settings)}[self._subset(subset)]
+        obs = pd.DataFrame(index=dataset.counts.cells.tolist())
+        for part in ("time", "batch", "clusters"):
+            if groups := getattr(dataset, part):
+                column = pd.Categorical.from_codes(
+                    groups.labels, groups.names, ordered=part == "time"
+                )
+                obs[getattr(settings, part)] = column
+        parsed = Pipeline.parse(pipeline, settings.parameters)
+        out = replay(Wiring.of_subset(dataset, settings, chosen), parsed, obs, store)
+        out.uns["scsteady"]["subset"] = chosen.name
+        return out
+
+    def _subset(self, name: str | None) -> str:
+        names = self.analyses["subset"].unique().tolist()
+        if name is not None and name not in names:
+            raise InputError(f"This study has no subset {name!r}. It has {listing(names, 50)}.")
+        return name or names[0]
+
+
+def load(path: Path | str) -> Study:
+    """Open the study in a folder."""
+    return Study(path)
+
+
+def run(
+    data: Source,
+    output: Path | str,
+    *,
+    preset: str | None = None,
+    config: Path | str | None = None,
+    time: str | None = None,
+    time_order: Sequence[str] | None = None,
+    batch: str | None = None,
+    root: str | None = None,
+    clusters: str | None = None,
+    obs: Path | str | None = None,
+    layer: str | None = None,
+    genes_in: str | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+    **sections: Any,
+) -> Study:
+    """Run a study, or resume or extend the one in `output`.
+
+    Analyses that fail are recorded in the study, and counted in one warning.
+
+    Parameters
+    ----------
+    data
+        Counts: an AnnData, which is not changed, or a path.
+    output
+        The study folder.
+    preset
+        The grid; `quick`.
+    config
+        A `study.toml`. The other arguments override it.
+    time, batch, clusters
+        Columns of the cell annotations.
+    time_order
+        The time labels from earliest to latest, where their order is neither stored nor numeric.
+    root
+        Where trajectories start: a cell's name, or `COLUMN=VALUE`.
+    obs
+        A table of further cell annotations.
+    layer
+        The layer that holds the counts.
+    genes_in
+        `rows` or `columns`, for a table whose names do not show it.
+    seed
+        Seeds every random step; 0 by default.
+    workers
+        The number of processes. By default, as many as the CPUs and the memory allow.
+    progress
+        Whether to show the time left.
+    **sections
+        Tables of `study.toml` as dictionaries: `subsets`, `components`, `grid` and `parameters`.
+    """
+    settings = Settings.resolve(
+        config,
+        preset=preset,
+        time=time,
+        time_order=time_order,
+        batch=batch,
+        root=root,
+        clusters=clusters,
+        obs=obs,
+        layer=layer,
+        genes_in=genes_in,
+        seed=seed,
+        **sections,
+    )
+    with collect_notes() as notes:
+        plan = make_plan(read_dataset(data, settings)[0], settings)
+    for text in (*notes, *(f"Skipped: {reason}." for reason in plan.skip_reasons())):
+        note(text)
+    run_study(plan, StudyFolder(output), notes=notes, workers=workers, progress=progress)
+    study = Study(output)
+    if n_failed := study.summary["analyses"]["failed"]:
+        note(f"{n_failed} analyses failed. `study.analyses` and the report give the causes.")
+    return study

@@ -1,0 +1,121 @@
+"""What the commands print about an input, a plan and a finished study."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .core.dataset import open_source
+from .core.errors import collect_notes
+from .core.reading.counts import matrix_of, why_refused
+from .core.study_folder import StudyFolder
+from .flows.estimate import estimate
+from .flows.plan import Plan
+from .flows.progress import duration
+from .flows.schedule import Ledger, analysis_batches
+from .flows.settings import Settings
+from .reports.findings import failure_causes, headlines, lost_groups
+
+
+def input_facts(source: Path, **options: Any) -> dict[str, Any]:
+    """What `inspect` shows. Values that are not counts are described, not refused."""
+    settings = Settings.resolve(**options)
+    with collect_notes() as notes:
+        adata, obs = open_source(source, obs=settings.obs, genes_in=settings.genes_in)
+    matrix, genes = matrix_of(adata, settings.layer)
+    total = float(np.nansum(matrix.data, dtype=np.float64))
+    return {
+        "cells": adata.n_obs,
+        "genes": len(genes),
+        "total_counts": int(total) if total.is_integer() else total,
+        "first_cell": next(map(str, adata.obs_names), None),
+        "first_gene": next(map(str, genes), None),
+        "columns": list(map(str, obs.columns)),
+        "layers": [name for name in adata.layers if name],
+        "notes": notes,
+        "problem": why_refused(adata, settings.layer, matrix),
+    }
+
+
+def print_input(facts: dict[str, Any]) -> None:
+    for name, value in facts.items():
+        if value or name == "columns":
+            _say(f"{name:<13}{', '.join(value) if isinstance(value, list) else value}")
+
+
+def print_plan(
+    plan: Plan, notes: Sequence[str], output: Path | None, workers: int | None, *, detailed: bool
+) -> None:
+    """The input, the grid, what is skipped and the cost; with `detailed`, every subset too."""
+    with tempfile.TemporaryDirectory() as nothing_stored:
+        folder = StudyFolder(output or nothing_stored)
+        folder.check_usable(plan.dataset.content_hash)
+        batches = analysis_batches(plan, Ledger(folder.store))
+    expected = estimate(plan, batches, workers)
+    counts, time = plan.dataset.counts, plan.dataset.time
+    _say(f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes")
+    if time:
+        _say(f"Time order: {' < '.join(time.names)}")
+    for text in notes:
+        _say(f"Note: {text}")
+    _say(
+        f"Grid: {len(plan.subsets)} subsets ({len(plan.distinct_subsets)} distinct) × "
+        f"{len(plan.pipelines)} pipelines = {len(plan.analyses):,} analyses"
+    )
+    if detailed:
+        for stage, choices in plan.settings.grid.model_dump().items():
+            _say(f"  {stage:<11}{', '.join(choices)}")
+        _say("", *_subset_lines(plan), "")
+    for reason, n in plan.skip_reasons().items():
+        _say(f"Skipped ({n} analyses): {reason}.")
+    for text in lost_groups(plan.group_table()):
+        _say(f"Warning: {text}")
+    if batches or detailed:
+        _say(
+            f"Expected: about {duration(expected.seconds)} with {expected.workers} "
+            f"worker{'s' * (expected.workers > 1)}, {_size(expected.memory)} of memory, "
+            f"{_size(expected.disk)} of disk (and {_size(expected.scratch)} while it runs)"
+        )
+
+
+def print_closing(folder: StudyFolder) -> None:
+    """The counts, the failures, the headline findings and where the report is."""
+    counts = folder.summary()["analyses"]
+    _say(
+        f"{counts['planned']:,} analyses: {counts['done']:,} done, {counts['failed']:,} failed, "
+        f"{counts['skipped']:,} skipped."
+    )
+    causes = failure_causes(folder.table("analyses"))
+    for cause in causes[:5]:
+        _say(f"Failed ({cause['count']} analyses): {cause['reason']}")
+    if causes:
+        _say("analyses.csv lists every failure. The same command tries them again.")
+    for headline in headlines(folder):
+        _say(f"{headline.topic}: {headline.sentence}")
+    _say(f"Report: {folder.report}")
+
+
+def _subset_lines(plan: Plan) -> list[str]:
+    table = plan.subset_table().set_index("subset")[["cells", "genes", "same_as"]]
+    groups = plan.group_table()
+    if len(groups):
+        groups = groups[groups["column"] == groups["column"].iloc[0]]
+        groups = groups.assign(share=groups["kept"].astype(str) + "/" + groups["total"].astype(str))
+        kept = groups.pivot(index="subset", columns="group", values="share")
+        table = pd.concat([table, kept[groups["group"].unique()]], axis=1)
+    return table.rename_axis(None).to_string().splitlines()
+
+
+def _size(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
+
+
+def _say(*lines: str) -> None:
+    # Names come from users' files: control characters in them must not steer the terminal.
+    for line in lines:
+        text = "".join(c if c.isprintable() else " " for c in line)
+        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)

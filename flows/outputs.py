@@ -1,0 +1,199 @@
+"""Writing a study's tables from its stored results."""
+
+import platform
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..analyses import diagnostics
+from ..analyses.repeatability import aggregate, without_free_agreement
+from ..core.errors import AnalysisError
+from ..core.files import write_text
+from ..core.study_folder import StudyFolder
+from ..core.trajectory import Trajectory
+from ..core.values import Clusters
+from ..methods.interface import describe
+from .comparing import Comparisons, plan_comparisons
+from .plan import Analysis, Plan
+from .schedule import Ledger
+from .steps import BASE_LIBRARIES, Step, library_version
+
+_SCORE_COLUMNS = ["comparison", "first", "second", "detail", "score", "cells", "pairs"]
+
+
+def write_tables(plan: Plan, folder: StudyFolder, ledger: Ledger, notes: Sequence[str]) -> None:
+    """Write every table, `study.toml` and `summary.json`."""
+    comparisons = plan_comparisons(plan, ledger)
+    for step in (*comparisons.within.values(), *comparisons.across.values()):
+        if not ledger.record(step):
+            raise AnalysisError(
+                f"The results could not be compared ({ledger.failures.get(step.key, 'stopped')}). "
+                "They are kept: run the same command again."
+            )
+    analyses = pd.DataFrame(_analysis_row(a, plan.settings.seed, ledger) for a in plan.analyses)
+    imputations = _imputations(plan, ledger)
+    with folder.rewriting(_summary(plan, analyses, comparisons, notes)):
+        write_text(folder.settings, plan.settings.to_toml())
+        folder.write_table("analyses", analyses)
+        folder.write_table("subsets", plan.subset_table())
+        folder.write_table("subset_groups", plan.group_table())
+        folder.write_table("imputation", imputations)
+        _write_results(plan, folder, ledger)
+        _write_scores(folder, comparisons, imputations)
+
+
+def _analysis_row(analysis: Analysis, seed: int, ledger: Ledger) -> dict[str, Any]:
+    row = {
+        "subset": analysis.subset.name,
+        "pipeline": analysis.pipeline.id,
+        "method": analysis.pipeline.plugins[-1].spec.name,
+        "seed": seed,
+        "status": "skipped",
+        "reason": analysis.skipped or "",
+        "seconds": np.nan,
+        "same_as": analysis.same_as or "",
+        "notes": "",
+        "result": "",
+        "embedding": "",
+    }
+    if analysis.skipped:
+        return row
+    row["notes"] = " | ".join(
+        f"{step.name.rpartition('/')[2]}: {note}"
+        for step in analysis.result.lineage()
+        if step.compute and (record := ledger.record(step))
+        for note in record.notes
+    )
+    if (embedding := analysis.steps.get("reduce")) and ledger.record(embedding):
+        row["embedding"] = embedding.key
+    if record := ledger.record(analysis.result):
+        seconds = 0.0 if analysis.same_as else round(record.seconds, 3)
+        return row | {"status": "done", "seconds": seconds, "result": analysis.result.key}
+    return row | {"status": "failed", "reason": ledger.failures[analysis.result.key]}
+
+
+def _imputations(plan: Plan, ledger: Ledger) -> pd.DataFrame:
+    shares = {
+        (analysis.subset.name, analysis.pipeline.choices[0].label): record.changed_share
+        for analysis in plan.to_compute
+        if "impute" in analysis.steps and (record := ledger.record(analysis.steps["impute"]))
+    }
+    rows = [(*where, share) for where, share in shares.items()]
+    return pd.DataFrame(rows, columns=["subset", "method", "changed_share"])
+
+
+def _write_results(plan: Plan, folder: StudyFolder, ledger: Ledger) -> None:
+    """Each analysis's labels or pseudotime, and its diagnostics."""
+    counts, time = plan.dataset.counts, plan.dataset.time
+    totals, rows = counts.totals(), []
+    for subset in plan.distinct_subsets:
+        columns: dict[str, Any] = {"cell": counts.cells[subset.cells]}
+        labels = time.labels[subset.cells] if time else None
+        for analysis in plan.to_compute:
+            if analysis.subset is not subset or not ledger.record(analysis.result):
+                continue
+            result = folder.store.load(analysis.result.key)
+            if isinstance(result, Clusters | Trajectory):
+                is_clusters = isinstance(result, Clusters)
+                columns[analysis.pipeline.id] = result.labels if is_clusters else result.pseudotime
+                facts = diagnostics.diagnose(result, totals[subset.cells], labels)
+                rows.append({"subset": subset.name, "pipeline": analysis.pipeline.id, **facts})
+        folder.write_table(f"results/{subset.name}", pd.DataFrame(columns).sort_values("cell"))
+    table = pd.DataFrame(rows, columns=["subset", "pipeline", *diagnostics.COLUMNS])
+    folder.write_table("diagnostics", table.drop(columns="homogeneity"))
+    if time:
+        clusterings = table.dropna(subset="n_clusters")
+        folder.write_table(
+            "homogeneity", clusterings[["subset", "pipeline", "n_clusters", "homogeneity"]]
+        )
+
+
+def _write_scores(folder: StudyFolder, comparisons: Comparisons, imputations: pd.DataFrame) -> None:
+    def stacked(steps: dict[str, Step]) -> pd.DataFrame:
+        tables = [
+            pd.DataFrame(folder.store.load(s.key).columns).assign(subset=name)
+            for name, s in steps.items()
+        ]
+        columns = ["subset", *_SCORE_COLUMNS]
+        return (
+            pd.concat(tables)[columns]
+            if tables
+            else pd.DataFrame(columns=columns).astype({"score": float})
+        )
+
+    unchanged = imputations[imputations["changed_share"] == 0]
+    scores = without_free_agreement(
+        stacked(comparisons.within), set(zip(unchanged["subset"], unchanged["method"], strict=True))
+    )
+    for matrix in comparisons.matrices:
+        own = scores[scores["comparison"] == matrix.name].drop(columns="comparison")
+        folder.write_table(f"scores/{matrix.name}", own)
+        for ending, square in aggregate(own, matrix.members, matrix.score).items():
+            folder.write_table(
+                f"matrices/{matrix.name}{ending}", square.reset_index(names="pipeline")
+            )
+
+    across = stacked(comparisons.across).rename(columns={"comparison": "pipeline"})
+    across = across[across["first"] != across["second"]].drop(columns=["subset", "detail"])
+    subsets = {
+        side: across[side].str.replace(r" .*", "", regex=True) for side in ("first", "second")
+    }
+    folder.write_table("scores/thresholds", across.assign(**subsets))
+
+
+def _summary(
+    plan: Plan, analyses: pd.DataFrame, comparisons: Comparisons, notes: Sequence[str]
+) -> dict[str, Any]:
+    plugins = {p.spec.name: p for pipeline in plan.pipelines for p in pipeline.plugins}
+    libraries = {name for plugin in plugins.values() for name in plugin.spec.libraries}
+    statuses = analyses["status"].value_counts()
+    dataset, settings = plan.dataset, plan.settings
+    return {
+        "versions": {
+            "python": platform.python_version(),
+            **{
+                n: library_version(n)
+                for n in ("scsteady", "prefect", *BASE_LIBRARIES, *sorted(libraries))
+            },
+        },
+        "machine": {
+            "system": platform.system(),
+            "cpu": platform.machine(),
+            "threads_per_worker": 1,
+        },
+        "input_hash": dataset.content_hash,
+        "input": {
+            "cells": dataset.counts.n_cells,
+            "genes": len(dataset.counts.genes),
+            "time": settings.time,
+            "time_order": dataset.time.names.tolist() if dataset.time else None,
+            "batch": settings.batch,
+            "clusters": settings.clusters,
+            "root": settings.root,
+            "notes": list(notes),
+            "keys": dataset.keys,
+        },
+        "analyses": {
+            "planned": len(analyses),
+            **{status: int(statuses.get(status, 0)) for status in ("done", "failed", "skipped")},
+        },
+        "distinct_subsets": len(plan.distinct_subsets),
+        "structure": None,
+        "recommended": {"trajectory": None, "clustering": None},
+        "matrices": {
+            m.name: {"method": m.method, "score": m.score, "directed": m.directed}
+            for m in comparisons.matrices
+        },
+        "plugins": {
+            name: {
+                "stage": plugin.spec.stage,
+                "version": plugin.spec.version,
+                "description": describe(plugin),
+                "needs": list(plugin.spec.needs),
+                "honours": list(plugin.spec.honours),
+            }
+            for name, plugin in plugins.items()
+        },
+    }

@@ -1,0 +1,88 @@
+"""Running one pipeline in this process, and handing its results over as AnnData."""
+
+from typing import Any
+
+import anndata
+import numpy as np
+import pandas as pd
+import scipy
+from threadpoolctl import threadpool_limits
+
+from ..core.errors import InputError, note
+from ..core.store import Record, Store
+from ..core.trajectory import Trajectory
+from ..core.values import Clusters, Counts, Transport
+from ..methods.pipeline import Pipeline
+from .steps import Step, perform
+from .wiring import Wiring
+
+
+def replay(
+    wiring: Wiring, pipeline: Pipeline, obs: pd.DataFrame, store: Store | None = None
+) -> anndata.AnnData:
+    """The pipeline's outputs on the wiring's cells, in the file's order.
+
+    `obs` annotates all of the dataset's cells. Results that `store` holds are not computed again.
+    """
+    if problem := wiring.unmet_need(pipeline):
+        raise InputError(f"{pipeline.id} cannot run: {problem}.")
+    steps = wiring.steps(pipeline)
+    values: dict[str, Any] = {}
+    notes: list[str] = []
+
+    def value_of(step: Step) -> Any:
+        if step.compute is None:
+            return step.value
+        if step.key not in values:
+            record: Record | None = store.record(step.key) if store and not step.scratch else None
+            if store and record:
+                values[step.key] = store.load(step.key)
+            else:
+                inputs = {role: value_of(parent) for role, parent in step.inputs.items()}
+                values[step.key], record = perform(step.compute, step.identity, inputs)
+            notes.extend(f"{step.name}: {text}" for text in record.notes)
+        return values[step.key]
+
+    # One thread, as in a study's workers, so that the numbers are the same to the last digit.
+    with threadpool_limits(1):
+        results = {stage: value_of(step) for stage, step in steps.items()}
+        counts: Counts = results.get("impute") or value_of(wiring.counts)
+    for text in notes:
+        note(text)
+
+    adata = anndata.AnnData(
+        results["normalize"].values
+        if "normalize" in results
+        else scipy.sparse.csr_matrix(counts.values),
+        obs=obs.iloc[wiring.cells].set_axis(pd.Index(counts.cells.tolist())),
+        var=pd.DataFrame(index=counts.genes.tolist()),
+        uns={"scsteady": {"pipeline": pipeline.id, "seed": wiring.settings.seed, "notes": notes}},
+    )
+    if "reduce" in results:
+        adata.obsm[f"X_{pipeline.choices[2].plugin.spec.name}"] = results["reduce"].values
+    result = results.get("clusters") or results.get("trajectory")
+    if result is not None:
+        spec = pipeline.plugins[-1].spec
+        rooted = "root" in spec.needs or (
+            "root" in spec.honours and wiring.dataset.root is not None
+        )
+        _add_result(adata, result, np.empty(0, dtype=int) if rooted else wiring.early_cells())
+    return adata[np.argsort(wiring.cells), np.argsort(wiring.genes)].copy()
+
+
+def _add_result(adata: anndata.AnnData, result: Any, early: np.ndarray) -> None:
+    if isinstance(result, Clusters):
+        names = np.unique(result.labels[result.labels >= 0])
+        codes = np.where(result.labels < 0, -1, np.searchsorted(names, result.labels))
+        adata.obs["cluster"] = pd.Categorical.from_codes(codes, names.astype(str))
+    elif isinstance(result, Trajectory):
+        adata.obs["pseudotime"] = result.pseudotime_from(early)
+        if result.lineages is not None:
+            adata.obsm["lineage_pseudotime"] = result.lineages
+    elif isinstance(result, Transport):
+        adata.obs["growth"] = result.growth
+        transport = scipy.sparse.lil_matrix((adata.n_obs, adata.n_obs), dtype=np.float32)
+        for _, rows, targets in result.intervals():
+            probability = np.exp(result.log_probability[rows, : len(targets)])
+            transport[np.ix_(result.sources[rows], targets)] = probability
+        adata.obsp["transport"] = transport.tocsr()

@@ -1,0 +1,67 @@
+"""Which steps still have to run, grouped into batches that are worth a task each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..core.store import Record, Store
+from .plan import Plan
+from .steps import Step
+
+
+@dataclass(eq=False)
+class Batch:
+    """Steps that one worker runs in order."""
+
+    name: str
+    steps: list[Step] = field(default_factory=list)
+
+
+class Ledger:
+    """What is known of each step: its record if it is stored, or why it failed in this run."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.records: dict[str, Record | None] = {}
+        self.failures: dict[str, str] = {}
+
+    def record(self, step: Step) -> Record | None:
+        if step.key not in self.records:
+            self.records[step.key] = self._store.record(step.key)
+        return self.records[step.key]
+
+
+def pending_batches(wanted: Iterable[tuple[str, Step]], ledger: Ledger) -> list[Batch]:
+    """The missing steps behind each (batch name, step), inputs first.
+
+    A scratch matrix is made again if a missing step takes it. It goes into a batch of its own
+    where it feeds more than one preprocessing.
+    """
+    batches: list[Batch] = []
+    seen: set[str] = set()
+
+    def visit(step: Step, batch: str) -> None:
+        if step.compute is None or step.key in seen or (not step.scratch and ledger.record(step)):
+            return
+        seen.add(step.key)
+        for parent in step.inputs.values():
+            visit(parent, batch)
+        if step.scratch and "/" not in step.name:
+            batch = f"{batch.partition(' ')[0]} {step.name}"
+        if not batches or batches[-1].name != batch:
+            batches.append(Batch(batch))
+        batches[-1].steps.append(step)
+
+    for batch, step in wanted:
+        visit(step, batch)
+    return batches
+
+
+def analysis_batches(plan: Plan, ledger: Ledger) -> list[Batch]:
+    """A batch per subset and preprocessing, depth first so that few matrices exist at a time."""
+    wanted = (
+        (f"{analysis.subset.name} {'/'.join(c.label for c in analysis.pipeline.choices[:2])}", step)
+        for analysis in plan.to_compute
+        for step in analysis.steps.values()
+        if not step.scratch
+    )
+    return pending_batches(wanted, ledger)

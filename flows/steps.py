@@ -1,0 +1,104 @@
+"""A step: one computation, named by what it computes."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import collect_notes, note
+from ..core.hashing import digest
+from ..core.store import Record, fingerprint
+from ..core.values import Counts, Expression
+from ..methods.interface import call
+
+BASE_LIBRARIES = ("numpy", "scipy", "numba")
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """`compute(rng=…, **inputs)`, or a value that is given.
+
+    `identity` hashes what is computed and seeds the generator. `key` adds the versions of the code
+    that computes it, so an upgrade recomputes a result but does not reseed it.
+    """
+
+    name: str
+    identity: str
+    key: str
+    compute: Callable[..., Any] | None = None
+    inputs: Mapping[str, Step] = field(default_factory=dict)
+    value: Any = None
+    scratch: bool = False
+    seconds: float = 0.0
+
+    @classmethod
+    def given(cls, name: str, value: Any, key: str | None = None) -> Step:
+        """A value that comes from the user."""
+        key = key or fingerprint(value)
+        return cls(name, key, key, value=value)
+
+    @classmethod
+    def of_plugin(
+        cls, name: str, plugin: Any, inputs: Mapping[str, Step], seed: int, shape: tuple[int, int]
+    ) -> Step:
+        """A plug-in applied to data of this many cells and genes."""
+        spec = plugin.spec
+        what = (spec.name, repr(dataclasses.asdict(plugin)), seed if spec.random else None)
+        identity = digest(what, {role: step.identity for role, step in inputs.items()})
+        return cls(
+            name,
+            identity,
+            versioned_key(identity, inputs, spec.version, spec.libraries),
+            partial(call, plugin),
+            inputs,
+            scratch=spec.gives in (Counts, Expression),
+            seconds=spec.cost.seconds(*shape),
+        )
+
+    def lineage(self) -> list[Step]:
+        """This step and all that it depends on, inputs first."""
+        earlier = (step for parent in self.inputs.values() for step in parent.lineage())
+        return list({step.key: step for step in (*earlier, self)}.values())
+
+
+def versioned_key(
+    identity: str, inputs: Mapping[str, Step], code_version: int, libraries: tuple[str, ...] = ()
+) -> str:
+    """The store key of a step."""
+    versions = {name: library_version(name) for name in (*BASE_LIBRARIES, *libraries)}
+    return digest(
+        identity, {role: step.key for role, step in inputs.items()}, code_version, versions
+    )
+
+
+@cache
+def library_version(name: str) -> str | None:
+    """A distribution's version; None if it is not installed."""
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        return None
+
+
+def perform(
+    compute: Callable[..., Any], identity: str, inputs: Mapping[str, Any]
+) -> tuple[Any, Record]:
+    """Compute a step from its inputs' values."""
+    started = time.perf_counter()
+    with collect_notes() as notes:
+        value = compute(rng=np.random.default_rng(int(identity, 16)), **inputs)
+        changed = None
+        if isinstance(value, Counts) and isinstance(inputs.get("data"), Counts):
+            changed = (value.values != inputs["data"].values).nnz / float(
+                np.prod(value.values.shape)
+            )
+            if not changed:
+                note("the imputation changed nothing")
+    return value, Record(time.perf_counter() - started, tuple(notes), changed)

@@ -1,0 +1,120 @@
+"""From a pipeline to its steps, by what each plug-in declares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..core.dataset import Dataset
+from ..core.hashing import digest, scrambled_order
+from ..core.values import Clusters, Components, Counts, Expression, Root
+from ..methods.pipeline import Pipeline
+from ..methods.registry import create
+from ..methods.shared.components import VariableComponents
+from ..methods.shared.quick_cluster import QuickCluster
+from ..methods.shared.subsets import Subset
+from .settings import Settings
+from .steps import Step, versioned_key
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Builds the steps of pipelines on some of a dataset's cells. Equal steps are one object."""
+
+    dataset: Dataset
+    settings: Settings
+    counts: Step
+    cells: np.ndarray
+    genes: np.ndarray
+    _steps: dict[Any, Step] = field(default_factory=dict)
+
+    @classmethod
+    def of_everything(cls, dataset: Dataset, settings: Settings) -> Wiring:
+        """All cells and genes, in the file's order."""
+        counts = Step.given("counts", dataset.counts, dataset.keys["counts"])
+        return cls(dataset, settings, counts, *map(np.arange, dataset.counts.values.shape))
+
+    @classmethod
+    def of_subset(cls, dataset: Dataset, settings: Settings, subset: Subset) -> Wiring:
+        """One subset. Its identity is its content, so identical subsets share all their steps."""
+        identity = digest(dataset.content_hash, subset.content)
+        counts = Step(
+            "subset",
+            identity,
+            versioned_key(identity, {}, code_version=1),
+            subset.take,
+            {"counts": Step.given("counts", dataset.counts, dataset.keys["counts"])},
+            scratch=True,
+            seconds=len(subset.cells) * len(subset.genes) * 4e-8,
+        )
+        return cls(dataset, settings, counts, subset.cells, subset.genes)
+
+    def unmet_need(self, pipeline: Pipeline) -> str | None:
+        """Why this pipeline cannot run on these cells, if it cannot."""
+        time, root = self.dataset.time, self.dataset.root
+        for spec in (plugin.spec for plugin in pipeline.plugins):
+            if "time" in spec.needs and time is None:
+                return f"{spec.name} needs each cell's time point: add --time COLUMN"
+            if "root" in spec.needs and root is None and time is None:
+                return f"{spec.name} needs to know where cells start: add --root or --time"
+            wants_root = "root" in spec.needs or ("root" in spec.honours and root is not None)
+            if wants_root and not len(self.early_cells()):
+                lost = f"the root {str(root.names[0])!r}" if root else "the first time point"
+                return f"this subset's filter removes {lost}: name a group with --root COLUMN=VALUE"
+        return None
+
+    def early_cells(self) -> np.ndarray:
+        """Positions of the root's cells, else of the first time point's."""
+        start = self.dataset.root or self.dataset.time
+        return np.flatnonzero(start.labels[self.cells] == 0) if start else np.empty(0, dtype=int)
+
+    def steps(self, pipeline: Pipeline) -> dict[str, Step]:
+        """The step of each stage that is not `none`, by the stage's name."""
+        steps, current, holds = {}, self.counts, Counts
+        for depth, choice in enumerate(pipeline.choices):
+            if choice.plugin is None:
+                continue
+            spec = choice.plugin.spec
+            if spec.takes is Components and holds is Expression:
+                current = steps["components"] = self._components(current)
+            inputs = {"data": current}
+            for need in (*spec.needs, *spec.honours):
+                if need in spec.needs or getattr(self.dataset, need) is not None:
+                    inputs[need] = self._need(need, current, spec)
+            name = "/".join(choice.label for choice in pipeline.choices[: depth + 1])
+            current = steps[spec.stage] = self._step(name, choice.plugin, inputs)
+            holds = spec.gives
+        return steps
+
+    def _step(self, name: str, plugin: Any, inputs: dict[str, Step]) -> Step:
+        shape = (len(self.cells), len(self.genes))
+        step = Step.of_plugin(name, plugin, inputs, self.settings.seed, shape)
+        return self._steps.setdefault(step.key, step)
+
+    def _components(self, expression: Step) -> Step:
+        plugin = VariableComponents(**self.settings.components.model_dump())
+        return self._step(f"{expression.name}/components", plugin, {"data": expression})
+
+    def _need(self, need: str, data: Step, spec: Any) -> Step:
+        # The user's clusters describe biology. Those for a normalisation only pool similar cells.
+        preprocessing = spec.stage in ("impute", "normalize") and "clusters" in spec.needs
+        if need == "clusters" and (preprocessing or self.dataset.clusters is None):
+            if spec.takes is Counts:
+                return self._step(f"{data.name}/quickcluster", QuickCluster(), {"data": data})
+            points = self._components(data) if spec.takes is Expression else data
+            leiden = create("leiden", self.settings.parameters.get("leiden"))
+            return self._step(f"{points.name}/leiden", leiden, {"data": points})
+        if need not in self._steps:
+            self._steps[need] = Step.given(need, self._annotation(need))
+        return self._steps[need]
+
+    def _annotation(self, need: str) -> Any:
+        names = self.dataset.counts.cells[self.cells]
+        if need == "root":
+            early = self.early_cells()
+            order = scrambled_order(f"{self.settings.seed}:{name}" for name in names[early])
+            return Root(early[order], cells=names)
+        groups = getattr(self.dataset, need).take(self.cells)
+        return groups if need == "time" else Clusters(groups.labels, cells=names)
