@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import anndata
 import pandas as pd
@@ -18,7 +19,7 @@ from .reading.time_order import as_time
 from .store import Record, Store, fingerprint
 from .values import Counts, Groups
 
-Source = anndata.AnnData | Path | str
+Source: TypeAlias = anndata.AnnData | Path | str
 _PARTS = ("counts", "time", "batch", "clusters", "root")
 
 

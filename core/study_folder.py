@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class StudyFolder:
         self.report = self.path / "report.html"
         self.settings = self.path / "study.toml"
         self._marker = self.path / "store" / "study.json"
+        self._written: set[str] = set()
 
     @contextmanager
     def claimed(self, input_hash: str) -> Iterator[None]:
@@ -98,25 +99,34 @@ class StudyFolder:
         """Replace all tables. The summary comes last, so a study never opens half written."""
         for name in ("summary.json", "report.html"):
             (self.path / name).unlink(missing_ok=True)
-        record = self._marker.with_name("tables.json")
+        with self.replacing_all(".csv"):
+            yield
+        content = {"format_version": FORMAT_VERSION, **summary}
+        write_text(self.path / "summary.json", json.dumps(content, indent=2) + "\n")
+
+    @contextmanager
+    def replacing_all(self, suffix: str) -> Iterator[None]:
+        """After the block, remove our earlier files of this kind that it did not write again."""
+        record = self._marker.with_name(f"written{suffix}.json")
         earlier = set(json.loads(record.read_text("utf-8"))) if record.exists() else set()
-        self._written: set[str] = set()
+        self._written.clear()
         yield
-        for name in earlier - self._written:
-            (self.path / f"{name}.csv").unlink(missing_ok=True)
+        for path in self.path.rglob(f"*{suffix}"):
+            if path.relative_to(self.path).as_posix() in earlier - self._written:
+                path.unlink()
         write_text(record, json.dumps(sorted(self._written)))
-        text = json.dumps(
-            {"format_version": FORMAT_VERSION, **summary}, indent=2, ensure_ascii=False
-        )
-        write_text(self.path / "summary.json", text + "\n")
+
+    def writing(self, name: str) -> AbstractContextManager[Path]:
+        """A temporary path that becomes the file `name`, inside `replacing_all`."""
+        self._written.add(name)
+        return replacing(self.path / name)
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
-        """Write `name`.csv, inside `rewriting`."""
+        """Write `name`.csv."""
         text = [column for column, kind in table.dtypes.items() if kind.kind == "O"]
         table = table.assign(**{column: table[column].map(_as_text) for column in text})
-        with replacing(self.path / f"{name}.csv") as temporary:
+        with self.writing(f"{name}.csv") as temporary:
             table.to_csv(temporary, index=False, float_format="%.7g", lineterminator="\n")
-        self._written.add(name)
 
     def table(self, name: str) -> pd.DataFrame:
         """Read `name`.csv. Empty text stays empty; an empty number is NaN."""

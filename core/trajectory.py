@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import scipy
@@ -88,12 +89,12 @@ class Trajectory(Value):
         edge, offset = np.zeros(len(own), dtype=int), np.full(len(own), np.nan)
         for current in range(len(parents)):
             members = np.flatnonzero((lineage == current) & ~np.isnan(depth))
-            children = sorted(np.flatnonzero(parents == current), key=lambda child: forks[child])
+            children = sorted(np.flatnonzero(parents == current).tolist(), key=lambda c: forks[c])
             nodes = [current, *children, len(parents) + current]
             stops = forks[nodes[:-1]]
             segment = np.searchsorted(stops, depth[members], side="right") - 1
             edge[members], offset[members] = len(edges) + segment, depth[members] - stops[segment]
-            edges += zip(nodes[:-1], nodes[1:], strict=True)
+            edges += pairwise(nodes)
             lengths += list(np.diff(stops, append=depth[members].max(initial=stops[-1])))
         return cls(own, np.array(edges), np.array(lengths), edge, offset, lineages, cells=cells)
 

@@ -104,7 +104,7 @@ def _effects(
         return np.full(len(position), structure), _programme(position, n_genes, rng)
     on_b = rng.random(len(position)) < 0.5
     progress = np.maximum(position - _FORK_AT, 0) / (1 - _FORK_AT)
-    a, b, trunk = (n_genes + np.arange(3)) // 3
+    a, b, trunk = ((n_genes + part) // 3 for part in range(3))
     effect = np.hstack(
         [
             _programme(np.minimum(position / _FORK_AT, 1), trunk, rng),

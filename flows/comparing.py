@@ -58,7 +58,8 @@ def plan_comparisons(plan: Plan, ledger: Ledger) -> Comparisons:
 
 
 def _across(runs: Sequence[Sequence[Analysis]]) -> Step:
-    comparisons, results = [], {}
+    comparisons = []
+    results: dict[str, Step] = {}
     for analyses in runs:
         pipeline = analyses[0].pipeline
         own = {f"{analysis.subset.name} {pipeline.id}": analysis.result for analysis in analyses}

@@ -96,8 +96,8 @@ def _write_results(plan: Plan, folder: StudyFolder, ledger: Ledger) -> None:
                 continue
             result = folder.store.load(analysis.result.key)
             if isinstance(result, Clusters | Trajectory):
-                is_clusters = isinstance(result, Clusters)
-                columns[analysis.pipeline.id] = result.labels if is_clusters else result.pseudotime
+                own = result.labels if isinstance(result, Clusters) else result.pseudotime
+                columns[analysis.pipeline.id] = own
                 facts = diagnostics.diagnose(result, totals[subset.cells], labels)
                 rows.append({"subset": subset.name, "pipeline": analysis.pipeline.id, **facts})
         folder.write_table(f"results/{subset.name}", pd.DataFrame(columns).sort_values("cell"))

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import InputError
 
@@ -85,7 +86,7 @@ def _private_server(home: Path, log: Path) -> Iterator[None]:
             if server.poll() is not None or time.monotonic() > deadline:
                 raise ChildProcessError(f"Prefect's server did not start. Its output is in {log}.")
             time.sleep(0.05)
-        private = {
+        private: dict[Any, Any] = {
             settings.PREFECT_HOME: home,
             settings.PREFECT_API_URL: f"http://127.0.0.1:{(home / 'port').read_text()}/api",
             settings.PREFECT_API_AUTH_STRING: password,

@@ -145,5 +145,6 @@ def _explain(error: ValidationError) -> str:
     path = [part for part in problem["loc"] if isinstance(part, str)]
     if problem["type"] == "extra_forbidden":
         section: Any = Settings.model_fields[path[0]].annotation if len(path) > 1 else Settings
-        return f"There is no setting {'.'.join(path)!r}. Choose from {listing(section.model_fields, 30)}."
+        choices = listing(section.model_fields, 30)
+        return f"There is no setting {'.'.join(path)!r}. Choose from {choices}."
     return f"{'.'.join(path)} cannot be {problem['input']!r}: {problem['msg']}."

@@ -34,7 +34,8 @@ class Wiring:
     def of_everything(cls, dataset: Dataset, settings: Settings) -> Wiring:
         """All cells and genes, in the file's order."""
         counts = Step.given("counts", dataset.counts, dataset.keys["counts"])
-        return cls(dataset, settings, counts, *map(np.arange, dataset.counts.values.shape))
+        n_cells, n_genes = dataset.counts.values.shape
+        return cls(dataset, settings, counts, np.arange(n_cells), np.arange(n_genes))
 
     @classmethod
     def of_subset(cls, dataset: Dataset, settings: Settings, subset: Subset) -> Wiring:

@@ -55,7 +55,7 @@ class Spec:
     random: bool = False
     scores: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
-    cost: Cost = Cost(cells=0.01)  # noqa: RUF009 - frozen
+    cost: Cost = Cost(cells=0.01)
 
 
 def call(method: Any, data: Value, *, rng: np.random.Generator, **needs: Value) -> Any:

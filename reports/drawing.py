@@ -6,14 +6,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from ..core.files import replacing
+from ..core.study_folder import StudyFolder
 
 INK, FAINT, MISSING, ACCENT = "#1d2733", "#5d6975", "#d9d9d9", "#1f5fa6"
 _DPI = 150
@@ -36,7 +35,7 @@ class Picture:
 
     uri: str
     width: int
-    pdf: str
+    pdf: str | None
 
 
 @contextmanager
@@ -49,14 +48,16 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def save(figure: Figure, folder: Path, name: str) -> Picture:
-    """Write `figures/name.pdf`, and return the figure as a PNG for the page."""
-    pdf = f"figures/{name}.pdf"
-    with replacing(folder / pdf) as temporary:
-        figure.savefig(temporary, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
-    uri = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+def save(figure: Figure, folder: StudyFolder, name: str | None) -> Picture:
+    """The figure as an image for the page. With a name, also write `figures/name.pdf`."""
+    pdf = f"figures/{name}.pdf" if name else None
+    if pdf:
+        with folder.writing(pdf) as temporary:
+            figure.savefig(temporary, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+    image = io.BytesIO()
+    quick_lossless = {"lossless": True, "method": 1, "quality": 10}
+    figure.savefig(image, format="webp", dpi=_DPI, pil_kwargs=quick_lossless)
+    uri = f"data:image/webp;base64,{base64.b64encode(image.getvalue()).decode()}"
     return Picture(uri, round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH), pdf)
 
 

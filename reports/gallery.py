@@ -122,7 +122,7 @@ class Gallery:
         match = scipy.optimize.linear_sum_assignment(overlap, maximize=True)[1]
         colours = matplotlib.colormaps["tab20"]((2 * match + match // 10) % 20)[labels]
         colours[result.labels < 0] = _GREY
-        return Panel(points, colours, _counted(np.count_nonzero(names >= 0), "cluster"))
+        return Panel(points, colours, _counted(len(names[names >= 0]), "cluster"))
 
     def _trajectory_panel(self, points: np.ndarray, result: Trajectory) -> Panel:
         if self._early is None:

@@ -20,6 +20,8 @@ _CHOICE_COLOURS = (
     *("#cfcbee", "#f5bfae", "#d7e6b0", "#c9d3da"),
 )
 _NUMBERS_UP_TO = 12
+_THIN = 0.24
+_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 @dataclass(frozen=True)
@@ -63,35 +65,43 @@ def draw_heatmap(
     side, font = n * cell, min(8.0, 58 * cell)
     choices = [split_id(pipeline) for pipeline in pipelines]
     stages = [s for s in (3, 2, 0, 1) if len({parts[s] for parts in choices}) > 1] or [1]
-    widths = [0.14 + 0.0083 * font * max(len(parts[s]) for parts in choices) for s in stages]
-    margin = sum(widths)
-    left, top = max(margin, 1.0) + 0.1, margin + 0.1
-    figure = Figure((max(left + side + 0.15, 3.9 * len(layers)), top + side + 0.75))
+    runs = [
+        [
+            (choice, cell * len(list(run)))
+            for choice, run in groupby(parts[stage] for parts in choices)
+        ]
+        for stage in stages
+    ]
+    widths = [max(_text_length(choice, font) for choice, _ in strip) for strip in runs]
+    # A strip on top is thin if all of its names fit lying down.
+    heights = [
+        _THIN if all(_text_length(choice, font) < length for choice, length in strip) else width
+        for strip, width in zip(runs, widths, strict=True)
+    ]
+    left, top = max(sum(widths), 1.0) + 0.1, sum(heights) + 0.1
+    figure = Figure((max(left + side + 0.3, 3.9 * len(layers)), top + side + 0.75))
 
     # One axes in inches holds the matrix, the choices and their names.
     canvas = add_axes(figure, 0, 0, *figure.get_size_inches())
     canvas.set_axis_off()
-    boxes, colours, start = [], [], -margin - 0.04
-    for stage, width in zip(stages, widths, strict=True):
+    boxes, colours, x, y = [], [], -sum(widths) - 0.04, -sum(heights) - 0.04
+    centred = {"ha": "center", "va": "center_baseline", "size": font, "rotation_mode": "anchor"}
+    for stage, strip, width, height in zip(stages, runs, widths, heights, strict=True):
         name = STAGES[list(SLOTS)[stage]]
-        canvas.text(-0.08, start + width / 2, name, ha="right", va="center", color=FAINT)
+        canvas.text(-0.08, y + height / 2, name, ha="right", va="center", color=FAINT)
         first = 0.0
-        for choice, run in groupby(parts[stage] for parts in choices):
-            length = cell * len(list(run))
-            box = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (width, length) + (start, first)
-            boxes += [box, box[:, ::-1]]
+        for choice, length in strip:
+            beside, above = (
+                _SQUARE * (width, length) + (x, first),
+                _SQUARE * (length, height) + (first, y),
+            )
+            boxes += [beside, above]
             colours += [palette.colour(stage, choice)] * 2
-            x, y = box.mean(axis=0)
-            style = {
-                "ha": "center",
-                "va": "center_baseline",
-                "size": font,
-                "rotation_mode": "anchor",
-            }
-            canvas.text(x, y, choice, **style)
-            canvas.text(y, x, choice, rotation=0 if length > width - 0.1 else 90, **style)
+            canvas.text(*beside.mean(axis=0), choice, **centred)
+            upright = _text_length(choice, font) >= length
+            canvas.text(*above.mean(axis=0), choice, rotation=90 * upright, **centred)
             first += length
-        start += width
+        x, y = x + width, y + height
     canvas.add_collection(
         PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=0.6)
     )
@@ -103,6 +113,10 @@ def draw_heatmap(
     across, down = figure.get_size_inches()
     canvas.set(xlim=(-left, across - left), ylim=(down - top, -top))
     return figure, [left / across, top / down, side / across, side / down]
+
+
+def _text_length(text: str, font: float) -> float:
+    return 0.1 + 0.0083 * font * len(text)
 
 
 def _paint(

@@ -32,10 +32,9 @@ class MatrixView:
     readout: dict[str, Any]
 
 
-def view_matrix(
-    folder: StudyFolder, name: str, about: dict[str, Any], palette: Palette
-) -> MatrixView:
+def view_matrix(folder: StudyFolder, name: str, palette: Palette) -> MatrixView:
     """Draw a matrix and its variance over subsets."""
+    about = folder.summary()["matrices"][name]
     order = palette.arrange(folder.matrix(name).index)
     centre, variance, count = (
         folder.matrix(name + ending).loc[order, order] for ending in ("", "_variance", "_subsets")
@@ -52,7 +51,7 @@ def view_matrix(
     variance_picture = None
     if not as_published and variance.notna().any(axis=None):
         variance_figure = draw_heatmap(order, [spread], palette)[0]
-        variance_picture = save(variance_figure, folder.path, f"{name}_variance")
+        variance_picture = save(variance_figure, folder, None)
     between = between_pipelines(centre)
     return MatrixView(
         name=name,
@@ -62,7 +61,7 @@ def view_matrix(
         as_published=as_published,
         median=float(np.median(between)) if len(between) else None,
         incomplete=bool(count.min().min() < folder.summary()["distinct_subsets"]),
-        agreement=save(figure, folder.path, name),
+        agreement=save(figure, folder, name),
         variance=variance_picture,
         by_interval=_by_interval(folder, name) if about["score"] == "transport" else [],
         readout={

@@ -24,13 +24,13 @@ def write_report(folder: StudyFolder) -> None:
     pipelines = analyses["pipeline"].unique()
     palette = Palette(pipelines)
     shown_subset = analyses["subset"].iloc[0]
-    with house_style():
+    with house_style(), folder.replacing_all(".pdf"):
         panels = findings.sensitivities(folder)
-        overview = save(draw_overview(panels), folder.path, "overview") if panels else None
-        matrices = [view_matrix(folder, *item, palette) for item in summary["matrices"].items()]
+        overview = save(draw_overview(panels), folder, "overview") if panels else None
+        matrices = [view_matrix(folder, name, palette) for name in summary["matrices"]]
         gallery = Gallery(folder, analyses[analyses["subset"] == shown_subset])
         sheets = [
-            (sheet, save(sheet.figure, folder.path, f"gallery_{number}_{sheet.kind}"))
+            (sheet, save(sheet.figure, folder, f"gallery_{number}_{sheet.kind}"))
             for number, sheet in enumerate(gallery.sheets(), 1)
         ]
     environment = jinja2.Environment(

@@ -3,11 +3,32 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+import scsteady
+
+from helpers import TWO_SUBSETS
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 CHECKOUT = Path(__file__).parents[1]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep tests that share a slow start, such as the server or a library, in one process."""
+    for item in items:
+        if "prefect_server" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("studies"))
+        elif item.path.name == "test_peers.py":
+            item.add_marker(pytest.mark.xdist_group("peers"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +38,24 @@ def shared():
     if not (folder / "reference").is_dir():
         pytest.skip("no reference data: set SCSTEADY_SHARED")
     return folder
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One real Prefect server for studies run in this process. The CLI's start their own."""
+    from scsteady.flows.server import prefect_connection
+
+    with prefect_connection(tmp_path_factory.mktemp("server") / "prefect.log"):
+        yield
+
+
+@pytest.fixture(scope="session")
+def line():
+    return scsteady.simulate("line", n_cells=150, n_genes=300, seed=1)
+
+
+@pytest.fixture(scope="session")
+def line_study(line, prefect_server, tmp_path_factory):
+    """The whole quick grid on two subsets of a clean line."""
+    folder = tmp_path_factory.mktemp("line") / "study"
+    return scsteady.run(line, folder, time="time", subsets=TWO_SUBSETS, workers=2, progress=False)

@@ -1,8 +1,41 @@
+import subprocess
+import sys
+
 import numpy as np
+import pandas as pd
 from scipy.stats import spearmanr
 
 from scsteady.methods import Counts, call, create
 from scsteady.methods.shared.components import VariableComponents
+
+TWO_SUBSETS = {"mads": [1, 4], "gene_percents": [1]}
+ONE_SUBSET = {"mads": [4], "gene_percents": [1]}
+SMALL_GRID = {
+    "preprocess": ["none/log", "none/rank"],
+    "reduce": ["pca"],
+    "method": ["leiden", "scshaper"],
+}
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "scsteady", *map(str, arguments)]
+
+
+def cli(*arguments, **options):
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=400, **options
+    )
+
+
+def tables_of(folder):
+    """Every CSV of a study, less the timings."""
+    tables = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*.csv")}
+    tables["analyses.csv"] = pd.read_csv(folder / "analyses.csv").drop(columns="seconds").to_csv()
+    return tables
+
+
+def stored_files(folder):
+    return {path.name: path.stat().st_mtime_ns for path in (folder / "store").glob("*.npz")}
 
 
 def names(n, prefix="cell"):

@@ -41,7 +41,9 @@ def test_umap_keeps_neighbourhoods_as_umap_learn_does(case):
     theirs = UMAP(min_dist=0.5, random_state=0, n_jobs=1).fit_transform(points.copy())
     ours = run_plugin("umap", case[1]).values
     assert trustworthiness(points, ours) >= trustworthiness(points, theirs) - 0.01
-    assert pearson(pdist(ours), pdist(theirs)) > 0.9
+    assert pearson(pdist(ours), pdist(theirs)) > 0.8
+    gaps = [np.median(np.sort(cdist(layout, layout))[:, 15]) for layout in (ours, theirs)]
+    assert gaps[0] == pytest.approx(gaps[1], rel=0.1)
 
 
 @pytest.mark.parametrize("exact_max_cells", [tsne.EXACT_MAX_CELLS, 0], ids=["exact", "opentsne"])

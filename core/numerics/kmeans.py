@@ -63,11 +63,11 @@ def lloyd(columns: np.ndarray, starts: np.ndarray, max_iter: int) -> tuple[np.nd
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int) -> np.float32:
+def _squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int) -> float:
     total = np.float32(0)
     for j in range(points.shape[1]):
         total += (points[i, j] - centres[c, j]) * (points[i, j] - centres[c, j])
-    return total
+    return float(total)
 
 
 @njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")

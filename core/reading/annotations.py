@@ -1,5 +1,6 @@
 """Cell annotations: a separate table of them, and the columns that a study uses."""
 
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -70,16 +71,21 @@ def label_text(value: object) -> str | None:
     return None if pd.isna(value) or text.casefold() in _MISSING else text
 
 
+def label_key(text: str) -> str:
+    """What is left of a label without the differences that typing introduces."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def as_groups(column: pd.Series, cells: np.ndarray) -> Groups:
-    """A column's labels, in alphabetical order. Spellings that differ only in case are merged."""
+    """A column's labels, in alphabetical order. Spellings of one label are merged."""
     text = pd.Series([label_text(value) for value in column], dtype=object)
     spelling: dict[str, str] = {}
     for label in text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
-        if spelling.setdefault(label.casefold(), label) != label:
-            note(f"In {column.name!r}, {label!r} is taken to be {spelling[label.casefold()]!r}.")
+        if spelling.setdefault(label_key(label), label) != label:
+            note(f"In {column.name!r}, {label!r} is taken to be {spelling[label_key(label)]!r}.")
     if not spelling:
         raise InputError(f"The column {column.name!r} is empty. Choose another.")
-    codes, names = text.str.casefold().map(spelling).factorize(sort=True)
+    codes, names = text.map(label_key, na_action="ignore").map(spelling).factorize(sort=True)
     if n_missing := np.count_nonzero(codes < 0):
         note(f"{n_missing} cells have no value in {column.name!r}.")
     return Groups(codes, names.to_numpy(str), cells=cells)
@@ -96,12 +102,12 @@ def as_root(obs: pd.DataFrame, root: str, cells: np.ndarray) -> Groups:
                 "Give a cell's name, or COLUMN=VALUE for a group of cells."
             )
         groups = as_groups(find_column(obs, name, "--root"), cells)
-        spellings = (value.casefold(), value.removesuffix(".0"))
-        chosen = np.isin(
-            groups.labels, np.flatnonzero(np.isin(np.char.lower(groups.names), spellings))
-        )
+        spellings = (label_key(value), value.removesuffix(".0"))
+        matches = [label_key(label) in spellings for label in groups.names]
+        chosen = np.isin(groups.labels, np.flatnonzero(matches))
         if not chosen.any():
             raise InputError(
-                f"--root: no cell has {value!r} in {name!r}. Its values: {listing(groups.names, 30)}."
+                f"--root: no cell has {value!r} in {name!r}. "
+                f"Its values: {listing(groups.names, 30)}."
             )
     return Groups(np.where(chosen, 0, -1), np.array([root]), cells=cells)

@@ -19,6 +19,7 @@ _GENE_DETAILS = re.compile(
 )
 # A spreadsheet's sums, and htseq-count's tallies of unassigned reads.
 _NOT_DATA = re.compile(r"(grand )?totals?:?|sum:?|__[a-z_]+", re.I)
+_ROW_NUMBERS = re.compile(r"|#|x|no\.?|row|index|.*id|entrez.*", re.I)
 _GROUPED_DIGITS = r"[1-9]\d{0,2}(?:[,.' \u00a0\u202f]\d{3})+"
 
 
@@ -26,11 +27,11 @@ def read_count_table(
     path: Path, *, genes_in: str | None, known_cells: Collection[str]
 ) -> anndata.AnnData:
     """Read a delimited table as cells × genes."""
-    table = _without_row_numbers(read_delimited(path, as_text=False))
-    body = table.body.set_index(0).set_axis(table.header[1:], axis=1)
-    body.index = body.index.fillna("").str.strip()
+    table = read_delimited(path, as_text=False)
+    corner, body = _named_rows(table)
     skip_rows = body.index.str.fullmatch(_NOT_DATA) | body.isna().all(axis=1).to_numpy()
     skip_columns = body.columns.str.fullmatch(_NOT_DATA) | body.columns.str.fullmatch(_GENE_DETAILS)
+    skip_columns |= [_is_words(column) for _, column in body.items()]
     if skipped := [*body.columns[skip_columns], *body.index[skip_rows]]:
         note(f"Left out as not being counts: {listing(skipped)}.")
     body = body.loc[~skip_rows, ~skip_columns]
@@ -39,12 +40,13 @@ def read_count_table(
             f"{path.name} needs a name for every row and column of counts: "
             "gene names on one side, and cell names on the other."
         )
-    if sum(name.isdigit() for name in body.columns) > body.columns.nunique():
-        raise InputError(f"The first row of {path.name} holds counts. Add a row of names above it.")
+    for side, names in (("row", body.columns), ("column", body.index)):
+        if names.str.isdigit().all() and not names.is_unique:
+            raise InputError(f"The first {side} of {path.name} holds counts. Put names there.")
 
     values = _numbers(body, path.name)
     if genes_in is None:
-        by_rows = genes_are_rows(table.header[0], body.index, body.columns, known_cells, path.name)
+        by_rows = genes_are_rows(corner, body.index, body.columns, known_cells, path.name)
     else:
         by_rows = genes_in == "rows"
     adata = anndata.AnnData(scipy.sparse.csr_matrix(values.T if by_rows else values))
@@ -53,13 +55,24 @@ def read_count_table(
     return adata
 
 
-def _without_row_numbers(table: Delimited) -> Delimited:
-    """Drop a first column that only numbers the rows, when names follow it."""
-    numbered = table.body[0].str.fullmatch(r"\s*\d+\s*", na=True).all()
-    if numbered and pd.to_numeric(table.body[1], errors="coerce").isna().all():
-        body = table.body.iloc[:, 1:].set_axis(range(len(table.header) - 1), axis=1)
-        return Delimited(table.header[1:], body)
-    return table
+def _is_words(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and bool(column.dropna().str.contains(r"[^\W\de]").all())
+
+
+def _named_rows(table: Delimited) -> tuple[str, pd.DataFrame]:
+    """The header of the row names, and the table indexed by them.
+
+    They are in the first column, unless that holds numbers and another holds words.
+    """
+    body, names, first = table.body, 0, table.body[0].str.strip()
+    if first.dropna().str.fullmatch(r"[\d.]+").all():
+        names = next((index for index, column in body.items() if index and _is_words(column)), 0)
+    dropped = {names}
+    if first.is_unique and (_ROW_NUMBERS.fullmatch(table.header[0]) or len(first) > 200):
+        dropped.add(0)
+    kept = [index for index in body if index not in dropped]
+    body = body[kept].set_axis(body[names].fillna("").str.strip())
+    return table.header[names], body.set_axis([table.header[index] for index in kept], axis=1)
 
 
 def _numbers(body: pd.DataFrame, file: str) -> np.ndarray:

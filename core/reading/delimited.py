@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -38,7 +39,8 @@ def read_delimited(path: Path, *, as_text: bool, row_names: Collection[str] = ()
         ).best()
     if decoded is None:
         raise InputError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
-    lines = [line for line in str(decoded).splitlines() if line.strip(_SEPARATORS + '"')]
+    text = unicodedata.normalize("NFC", str(decoded))
+    lines = [line for line in text.splitlines() if line.strip(_SEPARATORS + '"')]
     separator, width, rows = _split_sample(lines, path)
     header_row = _find_header(rows, width, row_names)
     if header_row is None:

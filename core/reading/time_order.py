@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import InputError, listing
 from ..values import Groups
-from .annotations import as_groups, label_text
+from .annotations import as_groups, label_key, label_text
 
 MAX_TIME_POINTS = 200
 _MIN_MEDIAN_CELLS = 2
@@ -59,13 +59,13 @@ def _ranks(column: pd.Series, labels: list[str], order: Sequence[str] | None) ->
 
 
 def _ranks_in(labels: list[str], order: Sequence[object], column: object) -> list[int]:
-    listed = [str(label_text(label)).casefold() for label in order]
-    if wrong := [label for label in labels if listed.count(label.casefold()) != 1]:
+    listed = [label_key(str(label_text(label))) for label in order]
+    if wrong := [label for label in labels if listed.count(label_key(label)) != 1]:
         raise InputError(
             f"--time-order must name each label of {column!r} once, which it does not for "
             f"{listing(wrong)}."
         )
-    return [listed.index(label.casefold()) for label in labels]
+    return [listed.index(label_key(label)) for label in labels]
 
 
 def _number(label: str) -> float:

@@ -62,7 +62,7 @@ def outliers(level: np.ndarray, fits: np.ndarray, bandwidth: float) -> np.ndarra
             deviation = np.abs(parameters[members] - np.median(parameters[members], axis=0))
             spread = 1.4826 * np.median(deviation, axis=0) + np.finfo(float).eps
             extreme[members] &= deviation > _OUTLIER_SCORE * spread
-    return extreme.any(axis=1)
+    return extreme.sum(axis=1) > 0
 
 
 def regularise(

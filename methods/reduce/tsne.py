@@ -1,4 +1,4 @@
-"""t-SNE in two dimensions (van der Maaten & Hinton 2008)."""
+"""t-SNE in two or three dimensions (van der Maaten & Hinton 2008)."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import scipy
-from annotated_types import Ge
+from annotated_types import Ge, Le
 from numba import njit
 
 from ...core.errors import capped, note
@@ -34,15 +34,16 @@ class TSNE:
     """A map that keeps local neighbourhoods and evens out their density."""
 
     perplexity: Annotated[int, Ge(1)] = 30
+    n_components: Annotated[int, Ge(2), Le(3)] = 2
     n_iter: Annotated[int, Ge(_EARLY_ITERATIONS + 1)] = 1000
     init: Literal["pca", "random"] = "pca"
 
     def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
         n = components.n_cells
         joint = affinities(components.values, capped("perplexity", self.perplexity, (n - 1) // 3))
-        layout = rng.normal(0, 1e-4, (n, 2))
+        layout = rng.normal(0, 1e-4, (n, self.n_components))
         if self.init == "pca":
-            leading = components.values[:, :2]
+            leading = components.values[:, : self.n_components]
             layout /= 100
             layout[:, : leading.shape[1]] += 1e-4 * leading / (leading[:, 0].std() or 1)
         if n > EXACT_MAX_CELLS:
@@ -81,7 +82,9 @@ def _interpolated(joint: scipy.sparse.csr_array, start: np.ndarray, n_iter: int)
     import openTSNE
 
     given = openTSNE.affinity.PrecomputedAffinities(scipy.sparse.csr_matrix(joint), normalize=False)
-    model = openTSNE.TSNE(n_iter=n_iter - _EARLY_ITERATIONS, negative_gradient_method="fft")
+    d = start.shape[1]
+    repulsion = "fft" if d == 2 else "bh"
+    model = openTSNE.TSNE(d, n_iter=n_iter - _EARLY_ITERATIONS, negative_gradient_method=repulsion)
     return np.asarray(model.fit(affinities=given, initialization=start))
 
 
@@ -95,34 +98,38 @@ def _descend(
     rate: float,
 ) -> None:
     """Gradient descent with exact repulsion. Vectorised, that beats Barnes–Hut at these sizes."""
-    n = layout.shape[1]
-    x, y = layout[0], layout[1]
-    one = np.float32(1)
-    pull, push = np.empty((2, n), np.float32), np.empty((2, n), np.float32)
-    velocity, gain = np.zeros((2, n)), np.ones((2, n))
+    d, n = layout.shape
+    x, y, z = layout[0], layout[1], layout[-1]
+    zero, one = np.float32(0), np.float32(1)
+    pull, push = np.empty((3, n), np.float32), np.empty((3, n), np.float32)
+    velocity, gain = np.zeros((d, n)), np.ones((d, n))
     for iteration in range(n_iter):
         normaliser = -float(n)  # the sum below includes each point with itself
         for i in range(n):
-            xi, yi = x[i], y[i]
-            fx = fy = total = np.float32(0)
-            for j in range(n):
-                dx, dy = xi - x[j], yi - y[j]
-                q = one / (one + dx * dx + dy * dy)
-                total += q
-                fx += q * q * dx
-                fy += q * q * dy
-            normaliser += total
-            push[0, i], push[1, i] = fx, fy
-            fx = fy = np.float32(0)
+            xi, yi, zi = x[i], y[i], z[i]
+            fx = fy = fz = total = zero
+            if d == 2:  # the hot loop, spelled out so that it carries no third axis
+                for j in range(n):
+                    dx, dy = xi - x[j], yi - y[j]
+                    q = one / (one + dx * dx + dy * dy)
+                    total, fx, fy = total + q, fx + q * q * dx, fy + q * q * dy
+            else:
+                for j in range(n):
+                    dx, dy, dz = xi - x[j], yi - y[j], zi - z[j]
+                    q = one / (one + dx * dx + dy * dy + dz * dz)
+                    total, fx, fy, fz = total + q, fx + q * q * dx, fy + q * q * dy, fz + q * q * dz
+            normaliser += float(total)
+            push[0, i], push[1, i], push[2, i] = fx, fy, fz
+            fx = fy = fz = zero
             for entry in range(starts[i], starts[i + 1]):
-                dx, dy = xi - x[neighbors[entry]], yi - y[neighbors[entry]]
-                q = joint[entry] / (one + dx * dx + dy * dy)
-                fx += q * dx
-                fy += q * dy
-            pull[0, i], pull[1, i] = fx, fy
+                other = neighbors[entry]
+                dx, dy, dz = xi - x[other], yi - y[other], zi - z[other] if d == 3 else zero
+                q = joint[entry] / (one + dx * dx + dy * dy + dz * dz)
+                fx, fy, fz = fx + q * dx, fy + q * dy, fz + q * dz
+            pull[0, i], pull[1, i], pull[2, i] = fx, fy, fz
         early = iteration < _EARLY_ITERATIONS
         exaggeration, momentum = (_EXAGGERATION, 0.5) if early else (1, 0.8)
-        for axis in range(2):
+        for axis in range(d):
             mean = 0.0
             for i in range(n):
                 gradient = exaggeration * pull[axis, i] - push[axis, i] / normaliser

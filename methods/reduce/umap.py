@@ -11,8 +11,8 @@ import scipy
 from annotated_types import Ge, Le
 from numba import njit
 
-from ...core.numerics.diffusion import fuzzy_graph, graph_parts, walk_spectrum
 from ...core.numerics import VECTORISE
+from ...core.numerics.diffusion import fuzzy_graph, graph_parts, walk_spectrum
 from ...core.values import Components, Embedding
 from ..interface import Cost
 from ..registry import register

@@ -23,7 +23,7 @@ def fit_genes(counts: np.ndarray, log_depth: np.ndarray) -> np.ndarray:
 
 
 def _poisson(counts: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Maximum likelihood with the intercept profiled out: the fitted mean of u must be the data's."""
+    """Newton on the slope alone: at the optimum, the fitted mean of u equals the data's."""
     totals = counts.sum(axis=1)
     target = counts @ u / totals
     powers = np.column_stack([np.ones_like(u), u, u * u])

@@ -88,9 +88,8 @@ def _reweigh(curves: list[Curve], weights: np.ndarray) -> np.ndarray:
     totals = weights.sum(axis=1, keepdims=True)
     order = np.argsort(distance.ravel("F"), kind="stable")
     share = (weights / np.where(totals > 0, totals, 1)).ravel("F")[order].cumsum()
-    quantile = np.empty(distance.size)
-    quantile[order] = share / share[-1]
-    quantile = quantile.reshape(distance.shape, order="F")
+    quantile = np.empty(distance.shape)
+    quantile.T.flat[order] = share / share[-1]
     closeness = np.where(weights > 0, 1 - quantile**2, 0)
     best = closeness.max(axis=1, keepdims=True)
     updated = np.divide(closeness, best, out=(weights > 0).astype(float), where=best > 0)
@@ -131,14 +130,14 @@ def _shrink(
 ) -> list[Curve]:
     """Pull each curve toward its group's average. Groups that cannot be are added to `unshrunk`."""
     curve_of = {frozenset([index]): curve for index, curve in enumerate(curves)}
-    pulls = {}
+    pulls: dict[frozenset[int], np.ndarray] = {}
     for group, parts in groups.items():
         inner = [curve_of[part] for part in parts]
         at = np.linspace(0, min(curve.pseudotime.max() for curve in inner), len(inner[0].vertices))
         average = np.mean([curve.at(at) for curve in inner], axis=0)
         weights = np.array([curve.weights for curve in inner])
         curve_of[group] = Curve.through(project(points, average, _STRETCH), weights.sum(axis=0))
-        pulls |= {part: _pull(curve_of[part], (weights > 0).all(axis=0)) for part in parts}
+        pulls |= {part: _pull(curve_of[part], weights.min(axis=0) > 0) for part in parts}
         if not all(pulls[part].any() for part in parts):
             unshrunk.add(group)
     for group, parts in reversed(groups.items()):

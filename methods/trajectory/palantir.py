@@ -59,7 +59,7 @@ class Palantir:
         replicates = np.full((components.n_cells, len(early)), np.nan)
         replicates[np.ix_(inside, reachable)] = np.column_stack([runs[start] for start in starts])
         pseudotime = np.full(components.n_cells, np.nan)
-        pseudotime[inside] = runs[np.bincount(starts).argmax()]
+        pseudotime[inside] = runs[int(np.bincount(starts).argmax())]
         return Trajectory.line(pseudotime, cells=components.cells, replicates=replicates)
 
 

@@ -1,5 +1,6 @@
 """Trajectory methods against the outputs of scShaper, princurve, Slingshot and DDRTree."""
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from scsteady import ScShaper
 from scsteady.core.numerics.kmeans import hartigan_wong
+from scsteady.core.numerics.linalg import principal_components
 from scsteady.methods import Components, Trajectory
 from scsteady.methods.shared.cluster_tree import cluster_distances, lineage_paths
 from scsteady.methods.shared.curves import project, smoothing_spline
@@ -131,3 +133,20 @@ def test_geodesics_match_dynwrap(reference):
     fork = Trajectory(offset, network[:, :2], network[:, 2], edge, offset, cells=names(200))
     first, second = np.divmod(np.arange(2000), 200)
     assert_allclose(fork.geodesic(first, second), r["fork_geodesic_first10"].ravel(), atol=1e-6)
+
+
+def test_scshapers_published_pipeline_on_real_data(shared):
+    table = pd.read_csv(shared / "reference/trajectories/scshaper_real_accuracy.csv")
+    theirs = table[table["input"] == "log2_normalised"].groupby("dataset")["abs_spearman"]
+    ours = {}
+    for dataset in theirs.groups:
+        adata = anndata.read_h5ad(shared / f"data/{dataset}.h5ad")
+        counts = adata.X.toarray().astype(np.float32)
+        counts *= counts.sum(axis=1).mean() / counts.sum(axis=1, keepdims=True)
+        scores = Components(principal_components(np.log2(counts + 1), 50), cells=adata.obs_names)
+        maps = [
+            run_plugin("tsne", scores, {"n_components": 3, "init": "random"}, s) for s in (1, 2, 3)
+        ]
+        orders = [run_plugin("scshaper", embedding, seed=s) for s, embedding in enumerate(maps)]
+        ours[dataset] = np.mean([abs(spearman(o.pseudotime, adata.obs["truth"])) for o in orders])
+    assert np.mean(list(ours.values())) >= theirs.mean().mean() - 0.05
