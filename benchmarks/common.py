@@ -1,0 +1,32 @@
+"""What the benchmarks share. Import it first: it limits the libraries to one thread."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+    os.environ[variable] = "1"
+warnings.simplefilter("ignore")
+
+SHARED = Path(os.environ.get("SCSTEADY_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best CPU time of a few runs, which leaves out compiling. Slow work runs twice."""
+    times: list[float] = []
+    while len(times) < repeats and not (len(times) == 2 and min(times) > 2):
+        started = time.process_time()
+        work()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def yardstick() -> float:
+    """CPU seconds for one product of two 2000 × 2000 float64 matrices."""
+    import numpy as np
+
+    matrix = np.random.default_rng(0).random((2000, 2000))
+    other = matrix.copy()
+    return cpu_seconds(lambda: matrix @ other)
