@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from ..methods.pipeline import NONE, SLOTS, split_id
+from ..methods.pipeline import NONE, split_id
 
 ALL_TRAJECTORIES = "trajectory_geodesic"
 # Durmaz & Scott average the entropies, and take the median of every other score.
@@ -59,12 +59,3 @@ def between_pipelines(matrix: pd.DataFrame) -> np.ndarray:
     """The scores of all pairs of different pipelines that have one."""
     values = matrix.to_numpy()[np.triu_indices(len(matrix), 1)]
     return values[~np.isnan(values)]
-
-
-def by_changed_stage(matrix: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Per stage, the scores of the pairs of pipelines that differ in that stage alone."""
-    choices = np.array([split_id(pipeline) for pipeline in matrix.index])
-    first, second = np.triu_indices(len(matrix), 1)
-    differs, values = choices[first] != choices[second], matrix.to_numpy()[first, second]
-    alone = (differs.sum(axis=1) == 1) & ~np.isnan(values)
-    return {stage: values[alone & differs[:, column]] for column, stage in enumerate(SLOTS)}

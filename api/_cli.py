@@ -30,13 +30,16 @@ Input = Annotated[
     ),
 ]
 Output = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The study folder.")]
-Preset = Annotated[str | None, _option("The grid of pipelines: quick.", "NAME")]
+Preset = Annotated[
+    str | None, _option("The grid of pipelines; quick by default.", "quick|paper|full")
+]
 Config = Annotated[Path | None, _option("A study.toml. Options override it.", "FILE")]
 Time = Annotated[str | None, _option("Each cell's time point.", "COLUMN")]
 TimeOrder = Annotated[str | None, _option("The time labels, earliest first.", "A,B,C")]
 Batch = Annotated[str | None, _option("Each cell's batch.", "COLUMN")]
 Root = Annotated[str | None, _option("Where trajectories start.", "CELL|COLUMN=VALUE")]
 Clusters = Annotated[str | None, _option("Your clusters, for methods that need some.", "COLUMN")]
+Mito = Annotated[str | None, _option("Mitochondrial genes, or their share.", "PREFIX|COLUMN")]
 Obs = Annotated[Path | None, _option("A table of cell annotations.", "FILE")]
 Layer = Annotated[str | None, _option("The layer that holds the counts.", "NAME")]
 GenesIn = Annotated[str | None, _option("Where a table has its genes.", "rows|columns")]
@@ -104,6 +107,7 @@ def plan(
     batch: Batch = None,
     root: Root = None,
     clusters: Clusters = None,
+    mito: Mito = None,
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,
@@ -126,6 +130,7 @@ def run(
     batch: Batch = None,
     root: Root = None,
     clusters: Clusters = None,
+    mito: Mito = None,
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,

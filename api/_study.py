@@ -107,6 +107,7 @@ def run(
     batch: str | None = None,
     root: str | None = None,
     clusters: str | None = None,
+    mito: str | None = None,
     obs: Path | str | None = None,
     layer: str | None = None,
     genes_in: str | None = None,
@@ -126,7 +127,7 @@ def run(
     output
         The study folder.
     preset
-        The grid; `quick`.
+        The grid: `quick` (the default), `paper` or `full`.
     config
         A `study.toml`. The other arguments override it.
     time, batch, clusters
@@ -135,6 +136,8 @@ def run(
         The time labels from earliest to latest, where their order is neither stored nor numeric.
     root
         Where trajectories start: a cell's name, or `COLUMN=VALUE`.
+    mito
+        The prefix of mitochondrial gene names, or a column that marks them or gives their share.
     obs
         A table of further cell annotations.
     layer
@@ -148,7 +151,7 @@ def run(
     progress
         Whether to show the time left.
     **sections
-        Tables of `study.toml` as dictionaries: `subsets`, `components`, `grid` and `parameters`.
+        Tables of `study.toml` as dictionaries, such as `grid`, `subsets` and `parameters`.
     """
     settings = Settings.resolve(
         config,
@@ -158,6 +161,7 @@ def run(
         batch=batch,
         root=root,
         clusters=clusters,
+        mito=mito,
         obs=obs,
         layer=layer,
         genes_in=genes_in,

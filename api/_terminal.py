@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .analyses.axes import varied_parameters
 from .core.dataset import open_source
 from .core.errors import collect_notes
 from .core.reading.counts import matrix_of, why_refused
@@ -60,6 +61,16 @@ def print_plan(
     _say(f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes")
     if time:
         _say(f"Time order: {' < '.join(time.names)}")
+    if plan.settings.mito or detailed:
+        share = pd.Series(plan.dataset.mito_percent).dropna()
+        known = (
+            f"median {share.median():.1f}%, at most {share.max():.1f}%" if len(share) else "unknown"
+        )
+        unused = len(share) and not plan.settings.subsets.mito_percents
+        _say(
+            f"Mitochondrial share: {known}"
+            + " (no cut-off: see subsets.mito_percents)" * bool(unused)
+        )
     for text in notes:
         _say(f"Note: {text}")
     _say(
@@ -68,7 +79,10 @@ def print_plan(
     )
     if detailed:
         for stage, choices in plan.settings.grid.model_dump().items():
-            _say(f"  {stage:<11}{', '.join(choices)}")
+            if choices:
+                _say(f"  {stage:<11}{', '.join(choices)}")
+        for axis, values in varied_parameters([pipeline.id for pipeline in plan.pipelines]).items():
+            _say(f"  axis       {axis} = {', '.join(values)}")
         _say("", *_subset_lines(plan), "")
     for reason, n in plan.skip_reasons().items():
         _say(f"Skipped ({n} analyses): {reason}.")

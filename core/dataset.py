@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import TypeAlias
 
 import anndata
+import numpy as np
 import pandas as pd
 
 from .hashing import scrambled_order
 from .reading.annotations import as_groups, as_root, find_column, merge_obs, read_obs
 from .reading.counts import counts_of
+from .reading.mito import mito_table
 from .reading.sources import read_source
 from .reading.time_order import as_time
 from .store import Record, Store, fingerprint
-from .values import Counts, Groups
+from .values import Counts, Groups, Table
 
 Source: TypeAlias = anndata.AnnData | Path | str
-_PARTS = ("counts", "time", "batch", "clusters", "root")
+_PARTS = ("counts", "time", "batch", "clusters", "root", "mito")
 
 
 def open_source(
@@ -44,6 +46,7 @@ class Dataset:
     batch: Groups | None = None
     clusters: Groups | None = None
     root: Groups | None = None
+    mito: Table | None = None
 
     @classmethod
     def from_anndata(
@@ -57,6 +60,7 @@ class Dataset:
         batch: str | None = None,
         clusters: str | None = None,
         root: str | None = None,
+        mito: str | None = None,
     ) -> Dataset:
         """Validate everything that the options name."""
         counts = counts_of(adata, layer)
@@ -67,12 +71,18 @@ class Dataset:
             as_groups(find_column(obs, batch, "--batch"), cells) if batch else None,
             as_groups(find_column(obs, clusters, "--clusters"), cells) if clusters else None,
             as_root(obs, root, cells) if root else None,
+            mito_table(counts, obs, adata.var, mito),
         )
 
     @classmethod
     def load(cls, store: Store, keys: Mapping[str, str]) -> Dataset:
         """The dataset that `save` returned these keys for."""
         return cls(**{part: store.load(key) for part, key in keys.items()})
+
+    @property
+    def mito_percent(self) -> np.ndarray:
+        """Each cell's mitochondrial share of counts; NaN where it is unknown."""
+        return self.mito.columns["percent"] if self.mito else np.full(self.counts.n_cells, np.nan)
 
     @cached_property
     def content_hash(self) -> str:

@@ -65,6 +65,8 @@ class Store:
             (self._scratch / key).mkdir(parents=True, exist_ok=True)
             for name, array in arrays.items():
                 np.save(self._scratch / key / name, array)
+            if self.record(key):
+                return
             about["scratch"], arrays = list(arrays), {}
         _write_archive(self._path(key), {"about": np.array(json.dumps(about)), **arrays})
 
@@ -135,7 +137,7 @@ def _to_arrays(value: Any) -> dict[str, np.ndarray]:
     arrays = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, values.Counts):
         arrays |= {part: getattr(value.values, part) for part in _CSR_PARTS} | {"values": None}
-    return {name: array for name, array in arrays.items() if array is not None}
+    return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
 
 
 def _from_arrays(kind: Any, arrays: dict[str, Any]) -> Any:

@@ -13,6 +13,19 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+def to_sparse(matrix: Any) -> csr_array:
+    """Any matrix as float32 CSR."""
+    if scipy.sparse.issparse(matrix):
+        return scipy.sparse.csr_array(matrix, dtype=np.float32)
+    dense = np.asarray(matrix, dtype=np.float32)
+    # SciPy's own conversion goes through two int64 coordinate arrays, at four times the memory.
+    present = dense != 0
+    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)[present]
+    starts = np.append(0, present.sum(axis=1).cumsum())
+    starts = starts.astype(scipy.sparse.get_index_dtype(maxval=starts[-1]))
+    return scipy.sparse.csr_array((dense[present], columns, starts), shape=dense.shape)
+
+
 @dataclass(frozen=True, eq=False)
 class Value:
     """Base of all values. Construction converts to the documented dtypes and checks shapes."""
@@ -56,7 +69,7 @@ class Counts(Value):
     def __post_init__(self) -> None:
         super().__post_init__()
         genes = self._convert("genes", str, (None,))
-        values = scipy.sparse.csr_array(self.values, dtype=np.float32)
+        values = to_sparse(self.values)
         if not (values.has_canonical_format and values.data.all()):
             values = values.copy()
             values.sum_duplicates()
@@ -114,7 +127,13 @@ class Embedding(Value):
 
 @dataclass(frozen=True, eq=False)
 class Components(Embedding):
-    """Principal components of the variable genes, largest first."""
+    """Principal components, largest first, of `n_genes` genes."""
+
+    n_genes: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "n_genes", int(self.n_genes))
 
 
 @dataclass(frozen=True, eq=False)

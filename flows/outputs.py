@@ -35,7 +35,7 @@ def write_tables(plan: Plan, folder: StudyFolder, ledger: Ledger, notes: Sequenc
     analyses = pd.DataFrame(_analysis_row(a, plan.settings.seed, ledger) for a in plan.analyses)
     imputations = _imputations(plan, ledger)
     with folder.rewriting(_summary(plan, analyses, comparisons, notes)):
-        write_text(folder.settings, plan.settings.to_toml())
+        write_text(folder.settings, plan.to_toml())
         folder.write_table("analyses", analyses)
         folder.write_table("subsets", plan.subset_table())
         folder.write_table("subset_groups", plan.group_table())
@@ -146,11 +146,12 @@ def _write_scores(folder: StudyFolder, comparisons: Comparisons, imputations: pd
 def _summary(
     plan: Plan, analyses: pd.DataFrame, comparisons: Comparisons, notes: Sequence[str]
 ) -> dict[str, Any]:
-    plugins = {p.spec.name: p for pipeline in plan.pipelines for p in pipeline.plugins}
+    plugins = plan.plugins
     libraries = {name for plugin in plugins.values() for name in plugin.spec.libraries}
     statuses = analyses["status"].value_counts()
     dataset, settings = plan.dataset, plan.settings
     return {
+        "preset": settings.preset,
         "versions": {
             "python": platform.python_version(),
             **{
@@ -172,6 +173,13 @@ def _summary(
             "batch": settings.batch,
             "clusters": settings.clusters,
             "root": settings.root,
+            "thresholds_within": None
+            if settings.subsets.pooled
+            else "time point"
+            if dataset.time
+            else "batch"
+            if dataset.batch
+            else None,
             "notes": list(notes),
             "keys": dataset.keys,
         },

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import anndata
 import numpy as np
@@ -13,6 +14,7 @@ from ..core.dataset import Dataset, Source, open_source
 from ..core.errors import InputError
 from ..methods.pipeline import Pipeline
 from ..methods.shared.subsets import Subset, make_subsets
+from .grid import pipelines_of
 from .settings import Settings
 from .steps import Step
 from .wiring import Wiring
@@ -20,6 +22,7 @@ from .wiring import Wiring
 MIN_CELLS = 20
 MIN_GENES = 20
 MAX_CELLS = 200_000
+MAX_SUBSETS = 200
 _MIN_SUBSET_SIZE = 10
 
 
@@ -56,6 +59,15 @@ class Plan:
         """The analyses that are neither skipped nor repeats."""
         return [a for a in self.analyses if not a.skipped and not a.same_as]
 
+    @property
+    def plugins(self) -> dict[str, Any]:
+        """One instance of each plug-in in the grid, by name."""
+        return {p.spec.name: p for pipeline in self.pipelines for p in pipeline.plugins}
+
+    def to_toml(self) -> str:
+        """The resolved settings."""
+        return self.settings.to_toml(self.plugins)
+
     def skip_reasons(self) -> Counter[str]:
         """How many analyses are skipped for each reason."""
         return Counter(analysis.skipped for analysis in self.analyses if analysis.skipped)
@@ -67,9 +79,13 @@ class Plan:
                 "subset": subset.name,
                 "mads": subset.mads,
                 "gene_percent": subset.gene_percent,
+                "mito_percent": subset.mito_percent,
                 "cells": len(subset.cells),
                 "genes": len(subset.genes),
                 "cells_emptied": subset.n_emptied,
+                "median_mito_percent": pd.Series(self.dataset.mito_percent[subset.cells])
+                .dropna()
+                .median(),
                 "same_as": self.same_as.get(subset.name, ""),
             }
             for subset in self.subsets
@@ -102,16 +118,26 @@ def read_dataset(
             f"The input has {adata.n_obs:,} cells, and the limit is {MAX_CELLS:,}. If these are "
             "unfiltered droplets, use the filtered matrix. Otherwise take a random sample."
         )
-    options = {"layer", "time", "time_order", "batch", "clusters", "root"}
+    options = {"layer", "time", "time_order", "batch", "clusters", "root", "mito"}
     return Dataset.from_anndata(adata, obs, **settings.model_dump(include=options)), adata, obs
 
 
 def subsets_of(dataset: Dataset, settings: Settings) -> list[Subset]:
     """Thresholds are taken within time points, else batches: pooled ones delete whole stages."""
-    groups = dataset.time or dataset.batch
-    labels = groups.labels if groups else np.zeros(dataset.counts.n_cells, dtype=int)
+    limits = settings.subsets
+    groups = None if limits.pooled else dataset.time or dataset.batch
+    if limits.mito_percents and dataset.mito is None:
+        raise InputError(
+            "subsets.mito_percents is set, but the mitochondrial share is unknown: no such genes "
+            "were recognised. Give their prefix, or a column of shares, with --mito."
+        )
     return make_subsets(
-        dataset.counts, labels, settings.subsets.mads, settings.subsets.gene_percents
+        dataset.counts,
+        groups.labels if groups else np.zeros(dataset.counts.n_cells, dtype=int),
+        dataset.mito_percent,
+        mads=limits.mads,
+        gene_percents=limits.gene_percents,
+        mito_percents=limits.mito_percents,
     )
 
 
@@ -124,7 +150,13 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
             f"A study needs at least {MIN_CELLS} cells and {MIN_GENES} genes with counts. "
             f"The input has {n_cells} such cells and {n_genes} such genes."
         )
-    pipelines, subsets = settings.pipelines(), subsets_of(dataset, settings)
+    pipelines, limits = pipelines_of(settings), settings.subsets
+    n_subsets = len(limits.mads) * len(limits.gene_percents) * (len(limits.mito_percents) or 1)
+    if n_subsets > MAX_SUBSETS:
+        raise InputError(
+            f"There are {n_subsets} subsets, and the limit is {MAX_SUBSETS}. List fewer thresholds."
+        )
+    subsets = subsets_of(dataset, settings)
     originals: dict[str, tuple[Subset, Wiring]] = {}
     same_as, analyses = {}, []
     for subset in subsets:

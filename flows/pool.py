@@ -20,9 +20,12 @@ _ONE_THREAD = dict.fromkeys(
         "MKL_NUM_THREADS",
         "VECLIB_MAXIMUM_THREADS",
         "NUMBA_NUM_THREADS",
+        "PJRT_NPROC",
     ),
     "1",
 )
+# Loading JAX or a large matrix is no leak, and loky would restart the worker over it.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class StoppedError(Exception):
@@ -47,7 +50,7 @@ class Worker:
                 log = self._study / "logs" / "workers.log"
                 log.parent.mkdir(exist_ok=True)
                 self._executor = loky.ProcessPoolExecutor(
-                    1, initializer=worker.start, initargs=(os.getpid(), log), env=_ONE_THREAD
+                    1, initializer=worker.start, initargs=(os.getpid(), log), env=_ENVIRONMENT
                 )
             executor = self._executor
         try:

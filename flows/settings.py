@@ -5,17 +5,18 @@ from __future__ import annotations
 import dataclasses
 import os
 import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from ..core.errors import InputError, listing
-from ..methods.pipeline import NONE, Choice, Pipeline, split_id
-from ..methods.registry import create
-
-_Names = Annotated[tuple[str, ...], Field(min_length=1)]
+from ..core.values import Components
+from ..methods.registry import create, plugins, validated
+from ..methods.shared.components import VariableComponents
+from .presets import merged, on_preset
 
 
 class _Section(BaseModel):
@@ -24,47 +25,48 @@ class _Section(BaseModel):
     )
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_Percents = Annotated[tuple[Annotated[float, Field(ge=0, le=100)], ...], BeforeValidator(_listed)]
+_Positives = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_listed)]
+
+
 class Subsets(_Section):
-    mads: Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)] = (1, 2, 3, 4)
-    gene_percents: Annotated[
-        tuple[Annotated[float, Field(ge=0, le=100)], ...], Field(min_length=1)
-    ] = (1, 5, 10)
-
-
-class ComponentSettings(_Section):
-    n_genes: Annotated[int, Field(ge=2)] = 2000
-    n_pcs: Annotated[int, Field(ge=2)] = 30
+    mads: Annotated[_Positives, Field(min_length=1)] = (1, 2, 3, 4)
+    gene_percents: Annotated[_Percents, Field(min_length=1)] = (1, 5, 10)
+    mito_percents: _Percents = ()
+    pooled: bool = False
 
 
 class Grid(_Section):
-    preprocess: _Names = (
-        "none/log",
-        "none/deconvolution",
-        "none/sctransform",
-        "none/rank",
-        "drimpute/deconvolution",
-        "drimpute/sctransform",
-    )
-    reduce: tuple[str, ...] = ("pca", "umap", "tsne", "diffmap")
-    method: _Names = ("leiden", "slingshot", "scshaper", "palantir", "dpt", "ddrtree", "wot")
+    preprocess: Annotated[_Names, Field(min_length=1)]
+    reduce: _Names
+    method: Annotated[_Names, Field(min_length=1)]
+    exclude: _Names = ()
 
 
 class Settings(_Section):
-    """Everything that decides a study's results. The defaults are the `quick` preset."""
+    """Everything that decides a study's results."""
 
-    preset: Literal["quick"] = "quick"
+    preset: str
     seed: Annotated[int, Field(ge=0)] = 0
     time: str | None = None
     time_order: tuple[str, ...] | None = None
     batch: str | None = None
     root: str | None = None
     clusters: str | None = None
+    clusters_from: Literal["embedding", "counts"] = "embedding"
+    mito: str | None = None
     obs: str | None = None
     layer: str | None = None
     genes_in: Literal["rows", "columns"] | None = None
     subsets: Subsets = Subsets()
-    components: ComponentSettings = ComponentSettings()
-    grid: Grid = Grid()
+    grid: Grid
+    components: dict[str, Any] = {}
+    components_for: dict[str, dict[str, Any]] = {}
     parameters: dict[str, dict[str, Any]] = {}
 
     @field_validator("time_order", mode="before")
@@ -78,59 +80,63 @@ class Settings(_Section):
         given = _read_toml(Path(config).expanduser()) if config else {}
         if config and isinstance(given.get("obs"), str):
             given["obs"] = Path(config).expanduser().parent / Path(given["obs"]).expanduser()
-        given |= {name: value for name, value in options.items() if value is not None}
+        options = {name: value for name, value in options.items() if value is not None}
+        if (
+            len(
+                {str(source["preset"]).lower() for source in (given, options) if "preset" in source}
+            )
+            > 1
+        ):
+            raise InputError(f"{config} is for the preset {given['preset']!r}. Leave out --preset.")
+        given = merged(given, options)
         if isinstance(given.get("obs"), str | os.PathLike):
             given["obs"] = str(Path(given["obs"]).expanduser().resolve())
         try:
-            settings = cls(**given)
+            settings = cls(**on_preset(given))
         except ValidationError as error:
             raise InputError(_explain(error)) from None
         if settings.time_order and not settings.time:
             raise InputError("--time-order needs --time, to name the column that it orders.")
         for name, parameters in settings.parameters.items():
-            create(name, parameters)
+            _check(type(create(name)), parameters)
+        _check(VariableComponents, settings.components)
+        takers = [name for name, plugin in plugins().items() if plugin.spec.takes is Components]
+        for name, parameters in settings.components_for.items():
+            if name not in takers:
+                raise InputError(f"components_for.{name}: choose from {listing(takers, 50)}.")
+            _check(VariableComponents, parameters)
         return settings
 
-    def pipelines(self) -> list[Pipeline]:
-        """Every combination in the grid whose stages fit together, grouped by preprocessing."""
-        reductions = [
-            Choice.parse(text, "reduce", self.parameters) for text in (*self.grid.reduce, NONE)
-        ]
-        methods = [Choice.parse(text, "method", self.parameters) for text in self.grid.method]
-        combinations = []
-        for text in self.grid.preprocess:
-            if len(split_id(text)) != 2:
-                raise InputError(
-                    f"grid.preprocess: write {text!r} as impute/normalize, such as none/log."
-                )
-            impute, normalize = Pipeline.parse(text, self.parameters).choices
-            combinations += [
-                Pipeline((impute, normalisation, reduce, method))
-                for normalisation in (normalize, Choice(NONE))
-                for reduce in reductions
-                for method in methods
-                if method.plugin
-            ]
-        pipelines = {pipeline.id: pipeline for pipeline in combinations if not pipeline.mismatch()}
-        used = {pipeline.choices[-1].label for pipeline in pipelines.values()}
-        if unused := [method.label for method in methods if method.label not in used]:
-            raise InputError(
-                f"grid.method: nothing in the grid gives {listing(unused)} what it takes. "
-                "`scsteady methods` shows what each method takes."
-            )
-        return list(pipelines.values())
+    def components_of(self, plugin: str | None) -> dict[str, Any]:
+        """The component settings that apply to a plug-in."""
+        return self.components | self.components_for.get(plugin or "", {})
 
-    def to_toml(self) -> str:
-        """The settings with every parameter of every plug-in in the grid spelled out."""
-        names = {
-            plugin.spec.name: None for pipeline in self.pipelines() for plugin in pipeline.plugins
+    def to_toml(self, used: Iterable[str]) -> str:
+        """The settings, with every parameter of the `used` plug-ins spelled out."""
+        parameters = {
+            name: _spelled_out(create(name), self.parameters.get(name, {})) for name in used
         }
-        parameters = {}
-        for name in names:
-            values = dataclasses.asdict(create(name, self.parameters.get(name)))
-            if values := {key: value for key, value in values.items() if value is not None}:
-                parameters[name] = values
-        return tomli_w.dumps(self.model_dump(exclude_none=True) | {"parameters": parameters})
+        resolved = {
+            "components": _spelled_out(VariableComponents(), self.components),
+            "parameters": {name: values for name, values in parameters.items() if values},
+        }
+        return tomli_w.dumps(self.model_dump(exclude_none=True) | resolved)
+
+
+def _check(plugin: Any, parameters: Mapping[str, Any]) -> None:
+    """Every value of every list must be valid, whether or not the grid comes to use it."""
+    for key, values in parameters.items():
+        if not _listed(values):
+            raise InputError(f"{plugin.spec.name}: the list for {key} is empty. Give it a value.")
+    first = {key: _listed(values)[0] for key, values in parameters.items()}
+    for key, values in parameters.items():
+        for value in _listed(values):
+            validated(plugin, first | {key: value})
+
+
+def _spelled_out(defaults: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = dataclasses.asdict(defaults) | dict(given)
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

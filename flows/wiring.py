@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from ..core.dataset import Dataset
 from ..core.hashing import digest, scrambled_order
 from ..core.values import Clusters, Components, Counts, Expression, Root
-from ..methods.pipeline import Pipeline
-from ..methods.registry import create
+from ..methods.pipeline import Pipeline, single_values
+from ..methods.registry import create, validated
 from ..methods.shared.components import VariableComponents
 from ..methods.shared.quick_cluster import QuickCluster
 from ..methods.shared.subsets import Subset
@@ -74,39 +74,52 @@ class Wiring:
     def steps(self, pipeline: Pipeline) -> dict[str, Step]:
         """The step of each stage that is not `none`, by the stage's name."""
         steps, current, holds = {}, self.counts, Counts
+        counts = current
         for depth, choice in enumerate(pipeline.choices):
             if choice.plugin is None:
                 continue
             spec = choice.plugin.spec
             if spec.takes is Components and holds is Expression:
-                current = steps["components"] = self._components(current)
+                current = steps["components"] = self._components(current, pipeline)
             inputs = {"data": current}
             for need in (*spec.needs, *spec.honours):
                 if need in spec.needs or getattr(self.dataset, need) is not None:
-                    inputs[need] = self._need(need, current, spec)
+                    inputs[need] = (
+                        self._clusters(current, counts, spec, pipeline)
+                        if need == "clusters"
+                        else self._given(need)
+                    )
             name = "/".join(choice.label for choice in pipeline.choices[: depth + 1])
             current = steps[spec.stage] = self._step(name, choice.plugin, inputs)
             holds = spec.gives
+            counts = current if holds is Counts else counts
         return steps
 
-    def _step(self, name: str, plugin: Any, inputs: dict[str, Step]) -> Step:
+    def _step(self, name: str, plugin: Any, inputs: dict[str, Step], wide: bool = False) -> Step:
         shape = (len(self.cells), len(self.genes))
         step = Step.of_plugin(name, plugin, inputs, self.settings.seed, shape)
-        return self._steps.setdefault(step.key, step)
+        return self._steps.setdefault(step.key, replace(step, scratch=True) if wide else step)
 
-    def _components(self, expression: Step) -> Step:
-        plugin = VariableComponents(**self.settings.components.model_dump())
-        return self._step(f"{expression.name}/components", plugin, {"data": expression})
+    def _components(self, expression: Step, pipeline: Pipeline) -> Step:
+        given = self.settings.components_of(pipeline.takes_components)
+        plugin = validated(
+            VariableComponents, single_values(given) | pipeline.choices[1].components
+        )
+        return self._step(
+            f"{expression.name}/components", plugin, {"data": expression}, plugin.is_wide
+        )
 
-    def _need(self, need: str, data: Step, spec: Any) -> Step:
-        # The user's clusters describe biology. Those for a normalisation only pool similar cells.
+    def _clusters(self, data: Step, counts: Step, spec: Any, pipeline: Pipeline) -> Step:
+        # The user's clusters describe biology. Those for preprocessing only pool similar cells.
         preprocessing = spec.stage in ("impute", "normalize") and "clusters" in spec.needs
-        if need == "clusters" and (preprocessing or self.dataset.clusters is None):
-            if spec.takes is Counts:
-                return self._step(f"{data.name}/quickcluster", QuickCluster(), {"data": data})
-            points = self._components(data) if spec.takes is Expression else data
-            leiden = create("leiden", self.settings.parameters.get("leiden"))
-            return self._step(f"{points.name}/leiden", leiden, {"data": points})
+        if self.dataset.clusters is not None and not preprocessing:
+            return self._given("clusters")
+        if spec.takes is Counts or self.settings.clusters_from == "counts":
+            return self._step(f"{counts.name}/quickcluster", QuickCluster(), {"data": counts})
+        points = self._components(data, pipeline) if spec.takes is Expression else data
+        return self._step(f"{points.name}/leiden", create("leiden"), {"data": points})
+
+    def _given(self, need: str) -> Step:
         if need not in self._steps:
             self._steps[need] = Step.given(need, self._annotation(need))
         return self._steps[need]

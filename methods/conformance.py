@@ -143,7 +143,7 @@ def _inputs(case: str) -> dict[Any, Any]:
     cells, rng = adata.obs_names.to_numpy(str), np.random.default_rng(0)
     counts = Counts(matrix, cells=cells, genes=adata.var_names.to_numpy(str))
     expression = create("log").run(counts, rng=rng)
-    scores = VariableComponents(n_genes=100, n_pcs=10).run(expression, rng=rng).values.copy()
+    scores = VariableComponents(n_hvg=100, n_pcs=10).run(expression, rng=rng).values.copy()
     if case == "awkward":
         scores[:20], scores[:, -1] = scores[0], 0
     return {

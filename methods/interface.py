@@ -53,6 +53,7 @@ class Spec:
     needs: tuple[str, ...] = ()
     honours: tuple[str, ...] = ()
     random: bool = False
+    denoises: bool = False
     scores: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     cost: Cost = Cost(cells=0.01)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.values import Counts, Embedding
-from .registry import create
+from ..core.values import Components, Counts, Embedding
+from .registry import create, validated
+from .shared.components import VariableComponents
 
 NONE = "none"
 SLOTS = {
@@ -18,6 +20,8 @@ SLOTS = {
     "reduce": ("reduce",),
     "method": ("clusters", "trajectory"),
 }
+# These say how expression becomes components. In an id they follow the normalisation.
+COMPONENT_SETTINGS = tuple(field.name for field in dataclasses.fields(VariableComponents))
 Parameters = Mapping[str, Mapping[str, Any]]
 
 
@@ -26,27 +30,67 @@ def split_id(pipeline_id: str) -> list[str]:
     return re.split(r"/(?![^(]*\))", pipeline_id)
 
 
+def split_part(text: str) -> tuple[str, dict[str, str]]:
+    """The name and the brackets of `umap` or `umap(n_neighbors=10)`."""
+    match = re.fullmatch(r"\s*([\w*?]+)\s*(?:\((.*)\))?\s*", text)
+    pairs = [pair.split("=") for pair in (match[2] or "").split(",") if pair] if match else []
+    if not match or any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"Cannot read {text!r}. Write a name, or name(parameter=value, …).")
+    return match[1].lower(), {key.strip(): value.strip().strip("'\"") for key, value in pairs}
+
+
+def value_text(value: Any) -> str:
+    """A parameter's value as ids spell it, so that 1 and 1.0 are one id."""
+    if isinstance(value, bool) or value is None:
+        return str(value).lower()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 @dataclass(frozen=True)
 class Choice:
-    """A plug-in with its parameters, or None for a skipped stage, and its part of an id."""
+    """A plug-in, or None for a skipped stage, and the values that its part of an id shows."""
 
-    label: str
     plugin: Any = None
+    shown: tuple[tuple[str, Any], ...] = ()
 
     @classmethod
     def parse(cls, text: str, slot: str, parameters: Parameters) -> Choice:
-        """Read `umap` or `umap(n_neighbors=10)`. Brackets override the study's `parameters`."""
-        match = re.fullmatch(r"\s*(\w+)\s*(?:\((.*)\))?\s*", text)
-        pairs = [pair.split("=") for pair in (match[2] or "").split(",") if pair] if match else []
-        if not match or any(len(pair) != 2 for pair in pairs):
-            raise InputError(f"Cannot read {text!r}. Write a name, or name(parameter=value, …).")
-        name = match[1].lower()
+        """Read one part of an id. Its brackets override the study's `parameters`."""
+        name, brackets = split_part(text)
+        return cls.of(name, slot, parameters, brackets)
+
+    @classmethod
+    def of(cls, name: str, slot: str, parameters: Parameters, shown: Mapping[str, Any]) -> Choice:
+        """The plug-in with its `shown` values. Lists in `parameters` are axes, and are left out."""
         if name == NONE:
-            return cls(NONE)
-        given = {key.strip(): value.strip().strip("'\"") for key, value in pairs}
-        plugin = create(name, {**parameters.get(name, {}), **given}, *SLOTS[slot])
-        brackets = ",".join(f"{key}={value}" for key, value in given.items())
-        return cls(f"{name}({brackets})" if given else name, plugin)
+            return cls()
+        shared = {k: v for k, v in shown.items() if slot == "normalize" and k in COMPONENT_SETTINGS}
+        own = {key: value for key, value in shown.items() if key not in shared}
+        plugin = create(name, single_values(parameters.get(name, {})) | own, *SLOTS[slot])
+        values = {key: getattr(plugin, key) for key in sorted(own)}
+        return cls(plugin, tuple(values.items())).with_components(shared)
+
+    @property
+    def label(self) -> str:
+        name = self.plugin.spec.name if self.plugin else NONE
+        brackets = ",".join(f"{key}={value_text(value)}" for key, value in self.shown)
+        return f"{name}({brackets})" if brackets else name
+
+    @property
+    def components(self) -> dict[str, Any]:
+        """For a normalisation, the component settings in its brackets."""
+        return {key: value for key, value in self.shown if not hasattr(self.plugin, key)}
+
+    def with_components(self, settings: Mapping[str, Any]) -> Choice:
+        """This normalisation, showing these component settings too."""
+        checked = validated(VariableComponents, settings)
+        more = tuple((key, getattr(checked, key)) for key in sorted(settings))
+        return Choice(self.plugin, self.shown + more)
+
+
+def single_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that are not lists."""
+    return {key: value for key, value in parameters.items() if not isinstance(value, list | tuple)}
 
 
 @dataclass(frozen=True)
@@ -75,6 +119,11 @@ class Pipeline:
     def plugins(self) -> list[Any]:
         """The plug-ins that run, in order."""
         return [choice.plugin for choice in self.choices if choice.plugin is not None]
+
+    @property
+    def takes_components(self) -> str | None:
+        """The name of the plug-in that the principal components go to, if any does."""
+        return next((p.spec.name for p in self.plugins if p.spec.takes is Components), None)
 
     def mismatch(self) -> str | None:
         """Why a stage would not get the value that it takes, if that is so."""

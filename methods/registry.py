@@ -30,6 +30,7 @@ def register(
     needs: tuple[str, ...] = (),
     honours: tuple[str, ...] = (),
     random: bool = True,
+    denoises: bool = False,
     scores: tuple[str, ...] | None = None,
     libraries: tuple[str, ...] = (),
     cost: Cost = _UNKNOWN_COST,
@@ -52,6 +53,8 @@ def register(
         Which of these it uses only if the user supplies them.
     random
         False promises that `run` ignores `rng`, so that its result serves every seed.
+    denoises
+        Whether a normalisation also fills in zeros. `full` then puts no imputation before it.
     scores
         How two of its results are compared, where that differs from the default.
     libraries
@@ -88,6 +91,7 @@ def register(
             needs=needs,
             honours=honours,
             random=random,
+            denoises=denoises,
             scores=scores,
             libraries=libraries,
             cost=cost,
@@ -119,19 +123,31 @@ def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str)
             f"{name!r} is not a known {' or '.join(stages) or 'method'} plug-in. "
             f"Choose from {listing(choices, 50)}.{broken}"
         )
-    if not parameters:
-        return choices[name]()
-    from pydantic import TypeAdapter, ValidationError
+    return validated(choices[name], parameters or {})
 
-    known = [field.name for field in dataclasses.fields(choices[name])]
+
+def validated(plugin: Any, parameters: Mapping[str, Any]) -> Any:
+    """An instance of a plug-in class, with `parameters` checked against its annotations."""
+    if not parameters:
+        return plugin()
+    from pydantic import ValidationError
+
+    name, known = plugin.spec.name, [field.name for field in dataclasses.fields(plugin)]
     if unknown := [key for key in parameters if key not in known]:
         raise InputError(f"{name} has no parameter {listing(unknown)}. It has {listing(known)}.")
     try:
-        return TypeAdapter(choices[name]).validate_python(dict(parameters))
+        return _adapter(plugin).validate_python(dict(parameters))
     except ValidationError as error:
         problem = error.errors()[0]
         where = f"{name}({problem['loc'][0]}={problem['input']!r})" if problem["loc"] else name
         raise InputError(f"{where}: {problem['msg']}.") from None
+
+
+@cache
+def _adapter(plugin: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(plugin)
 
 
 @cache

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..analyses.repeatability import ALL_TRAJECTORIES, between_pipelines, by_changed_stage
+from ..analyses.axes import by_changed_axis
+from ..analyses.repeatability import ALL_TRAJECTORIES, between_pipelines
 from ..core.study_folder import StudyFolder
 from ..methods.pipeline import split_id
 from .glossary import in_words
@@ -82,7 +83,7 @@ def sensitivities(folder: StudyFolder) -> list[Sensitivity]:
     for title, score, matrix in sorted(parts, key=lambda part: part[1]):
         changes = {
             "thresholds": across[across.index.isin(matrix.index)].to_numpy(),
-            **by_changed_stage(matrix),
+            **by_changed_axis(matrix),
         }
         if changes := {stage: scores for stage, scores in changes.items() if len(scores)}:
             found.append(Sensitivity(title, score, changes))

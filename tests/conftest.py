@@ -1,17 +1,20 @@
 import os
 from pathlib import Path
 
+import anndata
+import numpy as np
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import scsteady
 
-from helpers import TWO_SUBSETS
+from helpers import TWO_SUBSETS, as_counts
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+os.environ["PJRT_NPROC"] = "1"  # as in a study's workers; the tests run in two processes
 CHECKOUT = Path(__file__).parents[1]
 
 
@@ -59,3 +62,17 @@ def line_study(line, prefect_server, tmp_path_factory):
     """The whole quick grid on two subsets of a clean line."""
     folder = tmp_path_factory.mktemp("line") / "study"
     return scsteady.run(line, folder, time="time", subsets=TWO_SUBSETS, workers=2, progress=False)
+
+
+@pytest.fixture(scope="module", params=["synthetic", "rnamix_celseq2"])
+def reference_case(request, shared):
+    """An input of the preprocessing references, and a function that loads one of them."""
+
+    def reference(suffix):
+        return dict(np.load(shared / f"reference/preprocessing/{request.param}_{suffix}.npz"))
+
+    given = reference("input")
+    if "counts" in given:
+        return as_counts(given["counts"]), reference
+    adata = anndata.read_h5ad(shared / "data/rnamix_celseq2.h5ad")
+    return as_counts(adata.X[:, given["gene_index"]]), reference

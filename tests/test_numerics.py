@@ -13,8 +13,9 @@ from scsteady.core.numerics.diffusion import fuzzy_graph, walk_spectrum
 from scsteady.core.numerics.kmeans import hartigan_wong, lloyd
 from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.core.numerics.ranks import unit_ranks
-from scsteady.methods.shared.count_regression import _polygammas, fit_genes
+from scsteady.methods.shared.count_regression import fit_genes
 from scsteady.methods.shared.curves import project, smoothing_spline
+from scsteady.methods.shared.polygamma import polygammas
 from scsteady.methods.shared.shortest_paths import shortest_paths
 from scsteady.methods.shared.spanning_tree import spanning_tree
 from scsteady.shaper.paths import path_positions
@@ -104,7 +105,7 @@ def test_spectrum_of_a_split_graph(n):
 @given(st.floats(1e-3, 1e7))
 def test_polygammas(x):
     expected = scipy.special.digamma(x), scipy.special.polygamma(1, x)
-    assert_allclose(_polygammas(x), expected, rtol=1e-12, atol=1e-14)
+    assert_allclose(polygammas(x), expected, rtol=1e-12, atol=1e-14)
 
 
 def test_count_regression_recovers_known_parameters():

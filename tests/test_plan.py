@@ -107,7 +107,7 @@ def test_keys_ignore_file_order_and_follow_seeds_parameters_and_versions(line, m
 
 def test_written_settings_repeat_the_plan(line, tmp_path):
     plan = plan_of(line, time="time", seed=3, parameters={"leiden": {"resolution": 2}})
-    (tmp_path / "study.toml").write_text(plan.settings.to_toml())
+    (tmp_path / "study.toml").write_text(plan.to_toml())
     assert steps_of(plan_of(line, config=tmp_path / "study.toml")).keys() == steps_of(plan).keys()
     assert Settings.resolve(tmp_path / "study.toml", seed=0).seed == 0
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
+from scsteady.analyses.axes import by_changed_axis
 from scsteady.analyses.correlation import spearman_matrix
 from scsteady.analyses.lineages import normalised_entropy
 from scsteady.analyses.partitions import adjusted_rand, homogeneity
-from scsteady.analyses.repeatability import aggregate, by_changed_stage
+from scsteady.analyses.repeatability import aggregate
 from scsteady.analyses.scores import compare
 from scsteady.methods import Clusters, Trajectory, Transport
 from scsteady.methods.interface import SCORES
@@ -140,5 +141,5 @@ def test_aggregation_over_subsets():
     assert matrices["_subsets"].iloc[0].tolist() == [0, 3, 0]
     assert matrices[""].iloc[2].isna().all()
     assert aggregate(scores, ids, "entropy")[""].iloc[0, 1] == pytest.approx(0.4)
-    changed = by_changed_stage(matrices[""].fillna(0.7))
+    changed = by_changed_axis(matrices[""].fillna(0.7))
     assert (changed["normalize"].tolist(), changed["reduce"].tolist()) == ([0.2], [0.7])

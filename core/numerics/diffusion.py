@@ -12,6 +12,13 @@ from .neighbors import nearest_neighbors, neighbor_matrix
 
 def fuzzy_graph(points: np.ndarray, n_neighbors: int) -> scipy.sparse.csr_array:
     """The symmetric graph of McInnes et al. 2018. `n_neighbors` counts the point itself."""
+    return fuzzy_neighbors(points, n_neighbors)[0]
+
+
+def fuzzy_neighbors(
+    points: np.ndarray, n_neighbors: int
+) -> tuple[scipy.sparse.csr_array, np.ndarray]:
+    """`fuzzy_graph`, and the positions of the neighbours that it was made from."""
     n_neighbors = capped("n_neighbors", n_neighbors, len(points) - 1)
     index, distance = nearest_neighbors(points, n_neighbors)
     others = distance[:, 1:]
@@ -29,7 +36,7 @@ def fuzzy_graph(points: np.ndarray, n_neighbors: int) -> scipy.sparse.csr_array:
     directed = neighbor_matrix(index[:, 1:], weights)
     graph = (directed + directed.T - directed * directed.T).tocsr()
     graph.eliminate_zeros()
-    return graph
+    return graph, index
 
 
 def scale_both_sides(graph: scipy.sparse.csr_array, by: np.ndarray) -> scipy.sparse.csr_array:

@@ -27,7 +27,7 @@ def leading_eigenpairs(symmetric: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
 def left_singular_pairs(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The `k` largest singular values and their left vectors; randomised on large matrices."""
     n_rows, n_columns = matrix.shape
-    if min(n_rows, n_columns) > _EXACT_SVD_MAX:
+    if min(n_rows, n_columns) > max(_EXACT_SVD_MAX, 10 * k):
         from sklearn.utils.extmath import randomized_svd
 
         vectors, values, _ = randomized_svd(matrix, k, n_oversamples=30, n_iter=5, random_state=0)

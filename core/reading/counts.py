@@ -4,10 +4,9 @@ from typing import Any
 
 import anndata
 import numpy as np
-import scipy
 
 from ..errors import InputError, listing, note
-from ..values import Counts
+from ..values import Counts, to_sparse
 from .sources import unique_names
 
 _RAW = "raw"
@@ -38,7 +37,7 @@ def matrix_of(adata: anndata.AnnData, layer: str | None) -> tuple[Any, Any]:
         missing = f"There is no layer {layer!r}" if layer else "X is empty"
         raise InputError(f"{missing}. Layers for --layer: {listing(filter(None, matrices))}.")
     matrix, genes = matrices[layer]
-    return _sparse(matrix), genes
+    return to_sparse(matrix), genes
 
 
 def why_refused(adata: anndata.AnnData, layer: str | None, matrix: Any) -> str | None:
@@ -91,13 +90,6 @@ def _nearly_whole(values: np.ndarray) -> np.ndarray:
     return np.abs(values - np.rint(values)) <= 1e-4 * values
 
 
-def _sparse(matrix: Any) -> Any:
-    return scipy.sparse.csr_array(
-        matrix if scipy.sparse.issparse(matrix) else np.asarray(matrix, np.float32),
-        dtype=np.float32,
-    )
-
-
 def _matrices(adata: anndata.AnnData) -> dict[str | None, tuple[Any, Any]]:
     found: dict[str | None, tuple[Any, Any]] = {}
     if adata.raw is not None:
@@ -110,7 +102,7 @@ def _remedy(adata: anndata.AnnData, refused: str | None) -> str:
     usable = [
         name
         for name, (matrix, _) in _matrices(adata).items()
-        if name != refused and not _not_counts(_sparse(matrix))
+        if name != refused and not _not_counts(to_sparse(matrix))
     ]
     if None in usable:
         return "X holds counts: leave out --layer."

@@ -14,7 +14,7 @@ from ..registry import register
 
 
 @register(
-    "clusters", name="leiden", version=1, libraries=("igraph", "leidenalg"), cost=Cost(cells=0.07)
+    "clusters", name="leiden", version=1, libraries=("igraph", "leidenalg"), cost=Cost(cells=0.09)
 )
 @dataclass(frozen=True, kw_only=True)
 class Leiden:

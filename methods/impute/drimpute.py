@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-import scipy
 from annotated_types import Ge
 
 from ...core.errors import capped, note
@@ -53,7 +52,7 @@ class DrImpute:
         np.rint(np.expm1(filled, out=filled), out=filled)
         filled *= logged == 0
         filled += counts.values.toarray(out=logged)
-        return Counts(_to_sparse(filled), cells=counts.cells, genes=counts.genes)
+        return Counts(filled, cells=counts.cells, genes=counts.genes)
 
 
 def correlation_components(unit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -73,12 +72,3 @@ def cluster_means(logged: np.ndarray, clusterings: np.ndarray) -> np.ndarray:
     member = member.astype(np.float32)
     means = member @ logged / (member.sum(axis=1, keepdims=True) * len(clusterings))
     return member.T @ means
-
-
-def _to_sparse(dense: np.ndarray) -> "scipy.sparse.csr_array":
-    # SciPy's own conversion goes through two int64 coordinate arrays, at four times the memory.
-    present = dense != 0
-    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)[present]
-    starts = np.append(0, present.sum(axis=1).cumsum())
-    starts = starts.astype(scipy.sparse.get_index_dtype(maxval=starts[-1]))
-    return scipy.sparse.csr_array((dense[present], columns, starts), shape=dense.shape)

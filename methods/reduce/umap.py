@@ -1,27 +1,19 @@
 """UMAP in two dimensions (McInnes et al. 2018)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated
 
 import numpy as np
-import scipy
 from annotated_types import Ge, Le
-from numba import njit
 
-from ...core.numerics import VECTORISE
 from ...core.numerics.diffusion import fuzzy_graph, graph_parts, walk_spectrum
 from ...core.values import Components, Embedding
 from ..interface import Cost
 from ..registry import register
-
-_NEGATIVE_SAMPLES = 5
-_TABLE_SHIFT = 16  # forces are looked up by a float32's exponent and 7 leading mantissa bits
+from ..shared.umap_layout import umap_layout
 
 
-@register("reduce", name="umap", version=1, cost=Cost(cells=0.3, cell_pairs=0.006))
+@register("reduce", name="umap", version=1, cost=Cost(cells=0.12, cell_pairs=0.006))
 @dataclass(frozen=True, kw_only=True)
 class UMAP:
     """A map that keeps each cell beside its nearest neighbours."""
@@ -31,85 +23,10 @@ class UMAP:
     n_epochs: Annotated[int, Ge(11)] | None = None  # 500 up to 10,000 cells, then 200
 
     def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
-        n_epochs = self.n_epochs or (500 if components.n_cells <= 10_000 else 200)
-        graph = fuzzy_graph(components.values, self.n_neighbors)
-        graph.data[graph.data < graph.data.max() / n_epochs] = 0
-        graph.eliminate_zeros()
-        layout = _start(graph, components.values, rng)
-        edges = graph.tocoo()
-        _optimise(
-            layout,
-            np.column_stack(edges.coords).astype(np.uint32),
-            (edges.data.max() / edges.data).astype(np.float32),
-            *_force_tables(self.min_dist),
-            n_epochs,
-            np.uint64(rng.integers(2**63)),
-        )
+        points = components.values
+        graph = fuzzy_graph(points, self.n_neighbors)
+        # The spectral layout cannot place separate parts, so those start from the components.
+        split = graph_parts(graph).any()
+        start = points[:, [0, min(1, points.shape[1] - 1)]] if split else walk_spectrum(graph, 2)[1]
+        layout = umap_layout(graph, start, min_dist=self.min_dist, n_epochs=self.n_epochs, rng=rng)
         return Embedding(layout, cells=components.cells)
-
-
-def _start(
-    graph: scipy.sparse.csr_array, components: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """The spectral layout in a 10 × 10 box. It cannot place separate parts, so those use PCA."""
-    layout = components[:, [0, min(1, components.shape[1] - 1)]]
-    if not graph_parts(graph).any():
-        layout = walk_spectrum(graph, 2)[1]
-    layout = layout / (np.abs(layout).max() or 1) + rng.normal(0, 1e-5, layout.shape)
-    layout = 10 * (layout - layout.min(axis=0)) / np.ptp(layout, axis=0)
-    return np.ascontiguousarray(layout, dtype=np.float32)
-
-
-@cache
-def _force_tables(min_dist: float) -> tuple[np.ndarray, np.ndarray]:
-    """Attraction and repulsion by squared distance. A table spares a `pow` per update."""
-    x = np.linspace(0, 3, 300)
-    target = np.exp(-np.maximum(x - min_dist, 0))
-    (a, b), _ = scipy.optimize.curve_fit(lambda x, a, b: 1 / (1 + a * x ** (2 * b)), x, target)
-    bits = (np.arange(0x7F80, dtype=np.uint32) << _TABLE_SHIFT) + (1 << _TABLE_SHIFT - 1)
-    squared = np.maximum(bits.view(np.float32).astype(np.float64), 1e-20)
-    similarity = 1 / (1 + a * squared**b)
-    pull, push = -2 * a * b * squared ** (b - 1) * similarity, 2 * b * similarity / (1e-3 + squared)
-    return pull.astype(np.float32), push.astype(np.float32)
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _force(table: np.ndarray, dx: np.float32, dy: np.float32) -> tuple[np.float32, np.float32]:
-    strength = table[np.float32(dx * dx + dy * dy).view(np.uint32) >> np.uint32(_TABLE_SHIFT)]
-    limit = np.float32(4)
-    return min(max(strength * dx, -limit), limit), min(max(strength * dy, -limit), limit)
-
-
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
-def _optimise(
-    layout: np.ndarray,
-    edges: np.ndarray,
-    period: np.ndarray,
-    pull: np.ndarray,
-    push: np.ndarray,
-    n_epochs: int,
-    state: np.uint64,
-) -> None:
-    n = np.uint64(len(layout))
-    due = period.copy()
-    active = np.empty(len(edges) + 1, np.uint32)
-    for epoch in range(n_epochs):
-        rate = np.float32(1 - epoch / n_epochs)
-        n_active = 0
-        for e in range(len(edges)):  # without a branch, which would be mispredicted
-            active[n_active] = e
-            n_active += due[e] <= epoch
-        for edge in active[:n_active]:
-            due[edge] += period[edge]
-            i, j = edges[edge, 0], edges[edge, 1]
-            x, y = layout[i, 0], layout[i, 1]
-            fx, fy = _force(pull, x - layout[j, 0], y - layout[j, 1])
-            layout[j, 0] -= rate * fx
-            layout[j, 1] -= rate * fy
-            # The edge's repulsions are all taken at one position, so the CPU overlaps them.
-            for _ in range(_NEGATIVE_SAMPLES):
-                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                other = ((state >> np.uint64(32)) * n) >> np.uint64(32)
-                gx, gy = _force(push, x - layout[other, 0], y - layout[other, 1])
-                fx, fy = fx + gx, fy + gy
-            layout[i, 0], layout[i, 1] = x + rate * fx, y + rate * fy

@@ -1,19 +1,24 @@
 """Variable genes and their principal components, which feed every later stage."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from annotated_types import Ge, Gt, Le
 
 from ...core.errors import AnalysisError, capped
-from ...core.numerics.linalg import principal_components
+from ...core.numerics.linalg import left_singular_pairs
 from ...core.values import Components, Expression
 from ..interface import Cost, Spec
 
 
 @dataclass(frozen=True, kw_only=True)
 class VariableComponents:
-    """The first `n_pcs` components of the `n_genes` genes with the largest variance."""
+    """The first `n_pcs` components of the `n_hvg` genes with the largest variance.
+
+    With all genes and components this is a rotation that keeps every distance, so a method can
+    work on it in place of the genes. `variance_share` stops at the components that explain it.
+    """
 
     spec: ClassVar[Spec] = Spec(
         stage="shared",
@@ -24,19 +29,39 @@ class VariableComponents:
         libraries=("scikit-learn",),
         cost=Cost(entries=0.04, cell_pairs=0.17, pairs_up_to=2000),
     )
-    n_genes: int = 2000
-    n_pcs: int = 30
+    n_hvg: Annotated[int, Ge(2)] | Literal["all"] = 2000
+    n_pcs: Annotated[int, Ge(2)] | Literal["all"] = 30
+    scale: bool = False
+    center_cells: bool = False
+    variance_share: Annotated[float, Gt(0), Le(1)] = 1.0
 
     def run(self, expression: Expression, *, rng: np.random.Generator) -> Components:
         variance = _gene_variances(expression.values)
-        n_varying = int(np.count_nonzero(variance))
-        if n_varying < 2:
+        n_genes = int(np.count_nonzero(variance))
+        if n_genes < 2:
             raise AnalysisError("fewer than two genes vary between cells after normalisation")
-        n_genes = capped("n_genes", self.n_genes, n_varying)
+        if self.n_hvg != "all":
+            n_genes = capped("n_hvg", self.n_hvg, n_genes)
         genes = np.sort(np.argsort(-variance, kind="stable")[:n_genes])
-        n_pcs = capped("n_pcs", self.n_pcs, min(expression.n_cells - 1, n_genes))
-        scores = principal_components(expression.values.take(genes, axis=1), n_pcs)
-        return Components(scores, cells=expression.cells)
+        values = expression.values.take(genes, axis=1)
+        values -= values.mean(axis=0)
+        if self.scale:
+            values /= np.sqrt(variance[genes] * len(values) / (len(values) - 1)).astype(np.float32)
+        if self.center_cells:
+            values -= values.mean(axis=1, keepdims=True)
+        n_pcs = min(expression.n_cells - 1, n_genes)
+        if self.n_pcs != "all":
+            n_pcs = capped("n_pcs", self.n_pcs, n_pcs)
+        lengths, vectors = left_singular_pairs(values, n_pcs)
+        if self.variance_share < 1:
+            explained = np.cumsum(lengths**2) / np.einsum("ij,ij->", values, values, dtype=float)
+            n_pcs = max(2, int(np.searchsorted(explained, self.variance_share)) + 1)
+        return Components((vectors * lengths)[:, :n_pcs], n_genes, cells=expression.cells)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the result is too large to keep in a study."""
+        return self.n_pcs == "all" or self.n_pcs > 100
 
 
 def _gene_variances(values: np.ndarray) -> np.ndarray:

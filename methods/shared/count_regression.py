@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from ...core.numerics import VECTORISE
+from .polygamma import polygammas
 
 _THETA_STEPS = 9  # sctransform stops here, converged or not, and its results depend on that
 _THETA_TOLERANCE = np.finfo(float).eps ** 0.25
@@ -67,12 +68,12 @@ def _theta(counts: np.ndarray, ordered: np.ndarray, mean: np.ndarray) -> np.ndar
                     score -= np.log(product)
                     product = 1.0
             # The gamma terms cancel at zero counts, and repeat for equal ones.
-            digamma, trigamma = _polygammas(theta)
+            digamma, trigamma = polygammas(theta)
             value = digamma_gap = trigamma_gap = 0.0
             for i in range(n):
                 if ordered[gene, i] != value:
                     value = ordered[gene, i]
-                    shifted = _polygammas(theta + value)
+                    shifted = polygammas(theta + value)
                     digamma_gap, trigamma_gap = shifted[0] - digamma, trigamma - shifted[1]
                 score += digamma_gap
                 information += trigamma_gap
@@ -84,19 +85,3 @@ def _theta(counts: np.ndarray, ordered: np.ndarray, mean: np.ndarray) -> np.ndar
                 break
         thetas[gene] = max(theta, 1e-7)
     return thetas
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _polygammas(x: float) -> tuple[float, float]:
-    """Digamma and trigamma, by recurrence up to 12 and then their asymptotic series."""
-    digamma = trigamma = 0.0
-    while x < 12:
-        digamma -= 1 / x
-        trigamma += 1 / (x * x)
-        x += 1
-    r = 1 / x
-    s = r * r
-    tail = 1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s * (1 / 132 - s * 691 / 32760))))
-    digamma += np.log(x) - r / 2 - s * tail
-    tail = 1 / 6 - s * (1 / 30 - s * (1 / 42 - s * (1 / 30 - s * (5 / 66 - s * 691 / 2730))))
-    return digamma, trigamma + r + s / 2 + r * s * tail

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import ceil
 
 import numpy as np
@@ -20,6 +21,7 @@ class Subset:
 
     mads: float
     gene_percent: float
+    mito_percent: float  # NaN for no cut-off
     cells: np.ndarray
     genes: np.ndarray
     n_emptied: int
@@ -27,7 +29,8 @@ class Subset:
 
     @property
     def name(self) -> str:
-        return f"{self.mads:g}mad_{self.gene_percent:g}pct"
+        mito = "" if np.isnan(self.mito_percent) else f"_{self.mito_percent:g}mito"
+        return f"{self.mads:g}mad_{self.gene_percent:g}pct{mito}"
 
     def take(self, counts: Counts, *, rng: np.random.Generator) -> Counts:
         """This subset of the counts, as a step of a study."""
@@ -47,18 +50,28 @@ def passing_cells(detected: np.ndarray, groups: np.ndarray, mads: float) -> np.n
 
 
 def make_subsets(
-    counts: Counts, groups: np.ndarray, mads: Sequence[float], gene_percents: Sequence[float]
+    counts: Counts,
+    groups: np.ndarray,
+    mito: np.ndarray,
+    *,
+    mads: Sequence[float],
+    gene_percents: Sequence[float],
+    mito_percents: Sequence[float],
 ) -> list[Subset]:
-    """Every combination of thresholds, the most lenient first."""
+    """Every combination of thresholds, the most lenient first. An unknown `mito` share passes."""
     cell_order, gene_order = scrambled_order(counts.cells), scrambled_order(counts.genes)
     subsets = []
-    for n_mads in sorted(set(mads), reverse=True):
-        cells = cell_order[passing_cells(counts.genes_per_cell(), groups, n_mads)[cell_order]]
+    cut_offs = sorted(set(mito_percents), reverse=True) or [np.nan]
+    for n_mads, cut_off in product(sorted(set(mads), reverse=True), cut_offs):
+        passing = passing_cells(counts.genes_per_cell(), groups, n_mads) & ~(mito > cut_off)
+        cells = cell_order[passing[cell_order]]
         block = counts.values[cells]
         detected_in = np.bincount(block.indices, minlength=len(counts.genes))
         for percent in sorted(set(gene_percents)):
             common = detected_in >= max(1, ceil(round(percent * len(cells) / 100, 9)))
             kept, genes = cells[block @ common.astype("f4") > 0], gene_order[common[gene_order]]
             content = digest(counts.cells[kept], counts.genes[genes])
-            subsets.append(Subset(n_mads, percent, kept, genes, len(cells) - len(kept), content))
+            subsets.append(
+                Subset(n_mads, percent, cut_off, kept, genes, len(cells) - len(kept), content)
+            )
     return subsets

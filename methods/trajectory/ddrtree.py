@@ -40,7 +40,7 @@ class Fit:
     takes=Components,
     random=False,
     scores=("geodesic",),
-    cost=Cost(cells=0.1, cell_pairs=0.4, pairs_up_to=2000),
+    cost=Cost(cells=0.1, cell_pairs=0.2, pairs_up_to=2000),
 )
 @dataclass(frozen=True, kw_only=True)
 class DDRTree:

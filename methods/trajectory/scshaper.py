@@ -14,7 +14,7 @@ from ..registry import register
 
 
 @register(
-    "trajectory", name="scshaper", version=1, libraries=("scikit-misc",), cost=Cost(cells=0.07)
+    "trajectory", name="scshaper", version=1, libraries=("scikit-misc",), cost=Cost(cells=0.11)
 )
 @dataclass(frozen=True, kw_only=True)
 class ScShaperMethod:

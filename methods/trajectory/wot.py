@@ -10,6 +10,7 @@ from annotated_types import Ge, Gt
 
 from ...core.errors import AnalysisError, note
 from ...core.hashing import scrambled_order
+from ...core.numerics.linalg import principal_components
 from ...core.values import Components, Groups, Transport
 from ..interface import Cost
 from ..registry import register
@@ -26,7 +27,7 @@ _TOLERANCE = 1e-7
     gives=Transport,
     needs=("time",),
     random=False,
-    cost=Cost(cells=0.04, cell_pairs=0.02),
+    cost=Cost(cells=0.1, cell_pairs=0.02),
 )
 @dataclass(frozen=True, kw_only=True)
 class WOT:
@@ -35,6 +36,7 @@ class WOT:
     epsilon: Annotated[float, Gt(0)] = 0.05
     lambda1: Annotated[float, Gt(0)] = 1.0
     lambda2: Annotated[float, Gt(0)] = 50.0
+    local_pcs: Annotated[int, Ge(1)] = 30
     n_rows: Annotated[int, Ge(1)] = 100  # kept of each map, the same cells in every pipeline
 
     def run(self, components: Components, *, rng: np.random.Generator, time: Groups) -> Transport:
@@ -44,8 +46,10 @@ class WOT:
         width = max(map(len, days[1:]))
         sources, rows, growth = [], [], np.full(components.n_cells, np.nan)
         for early, late in pairwise(days):
-            points = components.values.astype(np.float64)
-            cost = scipy.spatial.distance.cdist(points[early], points[late], "sqeuclidean")
+            points = components.values[np.concatenate([early, late])].astype(np.float64)
+            if min(points.shape) > self.local_pcs:
+                points = principal_components(points, self.local_pcs)
+            cost = scipy.spatial.distance.cdist(*np.split(points, [len(early)]), "sqeuclidean")
             log_map = self.log_map(cost / (np.median(cost) or 1))
             log_mass = scipy.special.logsumexp(log_map, axis=1)
             growth[early] = np.exp(log_mass)

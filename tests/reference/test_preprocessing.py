@@ -1,6 +1,5 @@
 """Preprocessing against the outputs of scran, sctransform, DrImpute and scanpy."""
 
-import anndata
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -22,20 +21,8 @@ from scsteady.methods.shared.count_regression import fit_genes
 from helpers import as_counts, pearson, run_plugin
 
 
-@pytest.fixture(scope="module", params=["synthetic", "rnamix_celseq2"])
-def case(request, shared):
-    def reference(suffix):
-        return dict(np.load(shared / f"reference/preprocessing/{request.param}_{suffix}.npz"))
-
-    given = reference("input")
-    if "counts" in given:
-        return as_counts(given["counts"]), reference
-    adata = anndata.read_h5ad(shared / "data/rnamix_celseq2.h5ad")
-    return as_counts(adata.X[:, given["gene_index"]]), reference
-
-
-def test_quickcluster(case):
-    counts, reference = case
+def test_quickcluster(reference_case):
+    counts, reference = reference_case
     scran = reference("scran")
     graph = quick_cluster.shared_neighbor_graph(counts)
     first, second = np.sort(scran["snn_edges"], axis=1).T
@@ -46,8 +33,8 @@ def test_quickcluster(case):
     assert adjusted_rand_score(labels, scran["labels"]) == 1
 
 
-def test_deconvolution(case):
-    counts, reference = case
+def test_deconvolution(reference_case):
+    counts, reference = reference_case
     scran = reference("scran")
     assert_allclose(size_factors(counts, scran["labels"]), scran["size_factors"], rtol=1e-6)
     together = size_factors(counts, np.zeros(counts.n_cells))
@@ -67,8 +54,8 @@ def test_deconvolution_edge_cases(shared):
     assert_allclose(narrow, edge["narrow_size_factors"], rtol=1e-6)
 
 
-def test_sctransform_stage_by_stage(case):
-    counts, reference = case
+def test_sctransform_stage_by_stage(reference_case):
+    counts, reference = reference_case
     vst = reference("sctransform")
     kept, sample = vst["kept_genes"], vst["fit_genes"]
     log_depth, level = np.log10(counts.totals()), sctransform.gene_levels(counts)
@@ -88,16 +75,16 @@ def test_sctransform_stage_by_stage(case):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sctransform_end_to_end(case, seed):
-    counts, reference = case
+def test_sctransform_end_to_end(reference_case, seed):
+    counts, reference = reference_case
     vst = reference("sctransform")
     values = run_plugin("sctransform", counts, seed=seed).values
     assert_array_equal(np.flatnonzero(values.any(axis=0)), vst["kept_genes"])
     assert pearson(values[:, vst["columns"]], vst["residuals"]) >= 0.999
 
 
-def test_drimpute_stage_by_stage(case):
-    counts, reference = case
+def test_drimpute_stage_by_stage(reference_case):
+    counts, reference = reference_case
     original = reference("drimpute")
     logged, rng = counts.values.log1p().toarray(), np.random.default_rng(0)
     rows = {"spearman": unit_ranks(counts.values), "pearson": unit_rows(logged.copy())}
@@ -112,8 +99,8 @@ def test_drimpute_stage_by_stage(case):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_drimpute_end_to_end(case, seed, monkeypatch):
-    counts, reference = case
+def test_drimpute_end_to_end(reference_case, seed, monkeypatch):
+    counts, reference = reference_case
     original = reference("drimpute")
     unrounded, cluster_means = [], drimpute.cluster_means
 
@@ -130,8 +117,8 @@ def test_drimpute_end_to_end(case, seed, monkeypatch):
     assert_array_equal(ours[~zeros], given[~zeros])
 
 
-def test_diffusion_map(case):
-    counts, reference = case
+def test_diffusion_map(reference_case):
+    counts, reference = reference_case
     scanpy = reference("diffmap")
     clusters = Clusters(reference("scran")["labels"], cells=counts.cells)
     expression = run_plugin("deconvolution", counts, clusters=clusters).values

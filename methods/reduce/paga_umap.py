@@ -1,0 +1,82 @@
+"""UMAP started from a PAGA layout (Wolf et al. 2019), as scanpy does it."""
+
+import random
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Gt, Le
+
+from ...core.numerics.diffusion import fuzzy_neighbors
+from ...core.values import Components, Embedding
+from ..interface import Cost
+from ..registry import register
+from ..shared.umap_layout import umap_layout
+
+_WEAKEST_LINK = 0.01
+
+
+@register(
+    "reduce",
+    name="paga_umap",
+    version=1,
+    libraries=("igraph", "leidenalg"),
+    cost=Cost(cells=0.4, cell_pairs=0.02),
+)
+@dataclass(frozen=True, kw_only=True)
+class PagaUMAP:
+    """A UMAP that starts from a map of how strongly clusters are connected."""
+
+    n_neighbors: Annotated[int, Ge(3)] = 30
+    min_dist: Annotated[float, Ge(0), Le(1)] = 0.5
+    resolution: Annotated[float, Gt(0)] = 1.0
+
+    def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
+        import igraph
+        import leidenalg
+
+        graph, index = fuzzy_neighbors(components.values, self.n_neighbors)
+        edges = graph.tocoo()
+        once = edges.row < edges.col
+        partition = leidenalg.find_partition(
+            igraph.Graph(components.n_cells, np.column_stack(edges.coords)[once].tolist()),
+            leidenalg.RBConfigurationVertexPartition,
+            weights=edges.data[once].tolist(),
+            resolution_parameter=self.resolution,
+            seed=int(rng.integers(2**31)),
+        )
+        labels = np.array(partition.membership)
+        start = _scatter_around_clusters(connectivities(index[:, 1:], labels), labels, rng)
+        layout = umap_layout(graph, start, min_dist=self.min_dist, n_epochs=None, rng=rng)
+        return Embedding(layout, cells=components.cells)
+
+
+def connectivities(neighbors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Neighbour links between two clusters over the number expected by chance, at most 1."""
+    sizes = np.bincount(labels)
+    k = len(sizes)
+    links = np.bincount((labels[:, None] * k + labels[neighbors]).ravel(), minlength=k * k)
+    links = links.reshape(k, k) + links.reshape(k, k).T
+    expected = 2 * neighbors.shape[1] * np.outer(sizes, sizes) / (len(labels) - 1)
+    return np.minimum(links / expected, 1) * (1 - np.eye(k))
+
+
+def _scatter_around_clusters(
+    connectivity: np.ndarray, labels: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Cells in a box around their cluster's place, as wide as the gap to its closest partner."""
+    import igraph
+
+    jitter = rng.random((len(labels), 2)) - 0.5
+    if len(connectivity) == 1:
+        return jitter
+    strong = np.where(connectivity >= _WEAKEST_LINK, connectivity, 0)
+    network = igraph.Graph.Weighted_Adjacency(strong.tolist(), mode="undirected")
+    igraph.set_random_number_generator(random.Random(int(rng.integers(2**31))))
+    try:
+        weights = "weight" if strong.any() else None
+        places = np.array(network.layout_fruchterman_reingold(weights=weights).coords)
+    finally:
+        igraph.set_random_number_generator(random)
+    gap = (places - places[connectivity.argmax(axis=1)]) * connectivity.any(axis=1)[:, None]
+    return places[labels] + jitter * gap[labels]

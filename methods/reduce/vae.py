@@ -1,0 +1,38 @@
+"""Durmaz & Scott's variational autoencoder."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Gt
+
+from ...core.values import Components, Embedding
+from ..interface import Cost
+from ..registry import register
+
+
+@register("reduce", name="vae", version=1, libraries=("jax", "optax"), cost=Cost(cells=32))
+@dataclass(frozen=True, kw_only=True)
+class VAE:
+    """The few numbers per cell from which a neural network best rebuilds its expression."""
+
+    n_components: Annotated[int, Ge(1)] = 2
+    learning_rate: Annotated[float, Gt(0)] = 1e-4
+    max_epochs: Annotated[int, Ge(1)] = 300
+    patience: Annotated[int, Ge(1)] = 15
+
+    def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
+        from ..shared.networks import split_cells
+        from ..shared.variational_autoencoder import fit_vae
+
+        fit = fit_vae(
+            components.values,
+            *split_cells(components.n_cells, 0.2, rng),
+            n_genes=components.n_genes,
+            n_latent=self.n_components,
+            rate=self.learning_rate,
+            max_epochs=self.max_epochs,
+            patience=self.patience,
+            rng=rng,
+        )
+        return Embedding(fit.latent, cells=components.cells)

@@ -1,0 +1,76 @@
+"""What DCA and the VAE share: layers, RMSprop and padded batches. Importing it loads JAX."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+# Several workers may share one GPU, and JAX would otherwise claim most of it for the first.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+import jax
+import numpy as np
+import optax
+
+from ...core.errors import AnalysisError
+
+Layer = tuple[np.ndarray, np.ndarray]
+Weights = Any
+Step = Callable[..., tuple[Weights, Any, Any]]
+
+
+def dense_layer(n_in: int, n_out: int, rng: np.random.Generator) -> Layer:
+    """Glorot-uniform weights and a zero bias."""
+    limit = np.sqrt(6 / (n_in + n_out))
+    return rng.uniform(-limit, limit, (n_in, n_out)).astype(np.float32), np.zeros(n_out, np.float32)
+
+
+def pad_inputs(layer: Layer, width: int) -> Layer:
+    """The layer with zero weights for inputs up to `width`."""
+    return np.pad(layer[0], ((0, width - len(layer[0])), (0, 0))), layer[1]
+
+
+def pad_outputs(layer: Layer, width: int) -> Layer:
+    """The layer with outputs of zero up to `width`."""
+    padding = (0, width - len(layer[1]))
+    return np.pad(layer[0], ((0, 0), padding)), np.pad(layer[1], padding)
+
+
+def padded(size: int, multiple: int) -> int:
+    """JAX compiles for every shape, so sizes are rounded up and similar subsets share one."""
+    return -(-size // multiple) * multiple
+
+
+def split_cells(n: int, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Training and validation cells, drawn at random: files are often sorted by time."""
+    shuffled, n_training = rng.permutation(n), min(int(n * (1 - share)), n - 1)
+    return shuffled[:n_training], shuffled[n_training:]
+
+
+def batches(cells: np.ndarray, size: int, multiple: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Positions in batches, padded to a `multiple`, and a mask that is 0 on the padding."""
+    for start in range(0, len(cells), size):
+        rows = cells[start : start + size]
+        length = min(padded(len(rows), multiple), size)
+        yield np.resize(rows, length), (np.arange(length) < len(rows)).astype(np.float32)
+
+
+def rmsprop(loss: Callable[..., Any], clip: float | None = None) -> tuple[Callable[..., Any], Step]:
+    """Keras's RMSprop for a loss that returns (value, extra): its initialiser and compiled step."""
+    scale = optax.scale_by_rms(decay=0.9, eps=1e-7, eps_in_sqrt=False)
+    optimiser = optax.chain(optax.clip(clip), scale) if clip else scale
+
+    @partial(jax.jit, donate_argnums=(0, 1))
+    def step(weights: Weights, state: Any, rate: float, *batch: Any) -> tuple[Weights, Any, Any]:
+        gradient, extra = jax.grad(loss, has_aux=True)(weights, *batch)
+        direction, state = optimiser.update(gradient, state)
+        return jax.tree.map(lambda w, d: w - rate * d, weights, direction), state, extra
+
+    return jax.jit(optimiser.init), step
+
+
+def epochs_since_best(losses: list[float]) -> int:
+    """For early stopping. A loss that is not finite is an error, never a result."""
+    if not np.isfinite(losses[-1]):
+        raise AnalysisError(f"training diverged in epoch {len(losses)}")
+    return len(losses) - 1 - int(np.argmin(losses))

@@ -1,0 +1,75 @@
+"""scImpute, DCA, TooManyCells and the VAE against their references."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+from scsteady.methods import Clusters
+from scsteady.methods.clusters.toomanycells import TooManyCells, weighted_rows
+from scsteady.methods.impute import scimpute
+from scsteady.methods.normalize.dca import log_at_median_depth
+from scsteady.methods.shared.dropout_mixture import fit_mixtures
+
+from helpers import as_counts, pearson, run_plugin
+
+
+def scran_clusters(counts, reference):
+    return Clusters(reference("scran")["labels"], cells=counts.cells)
+
+
+def test_scimpute_mixtures(reference_case):
+    counts, reference = reference_case
+    original, labels = reference("scimpute"), reference("scran")["labels"]
+    logs = scimpute.log_scale(counts.values.toarray(), counts.totals()[:, None])
+    fits = np.array([fit_mixtures(logs[labels == c].T.copy())[0] for c in np.unique(labels)])
+    close = np.isclose(fits, original["mixture"], rtol=1e-3, atol=1e-30, equal_nan=True)
+    assert close.all(axis=2).mean() >= 0.999
+    assert_array_equal([scimpute.valid_genes(own) for own in fits], original["valid"])
+
+
+def test_scimpute(reference_case):
+    counts, reference = reference_case
+    original = reference("scimpute")
+    ours = run_plugin("scimpute", counts, clusters=scran_clusters(counts, reference))
+    assert (
+        np.mean(ours.values.toarray()[:, original["columns"]] == np.rint(original["imputed"]))
+        >= 0.999
+    )
+
+
+def test_scimpute_with_more_cells_than_genes(shared):
+    edge = np.load(shared / "reference/preprocessing/edge_cases.npz")
+    counts = as_counts(edge["narrow_counts"])
+    ours = run_plugin(
+        "scimpute", counts, clusters=Clusters(edge["narrow_labels"], cells=counts.cells)
+    )
+    assert np.mean(ours.values.toarray() == np.rint(edge["narrow_scimpute"])) >= 0.999
+
+
+def test_toomanycells(reference_case):
+    counts, reference = reference_case
+    port = reference("toomanycells")
+    expression = run_plugin("deconvolution", counts, clusters=scran_clusters(counts, reference))
+    assert adjusted_rand_score(run_plugin("toomanycells", expression).labels, port["leaf"]) == 1
+    modularities = [q for _, q in TooManyCells().splits(weighted_rows(expression.values))]
+    assert_allclose(sorted(modularities), sorted(port["modularity"]), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ["nb", "zinb"])
+def test_dca(reference_case, model):
+    from scsteady.methods.shared.count_autoencoder import fit_autoencoder
+
+    counts, reference = reference_case
+    original, genes = reference("dca"), np.flatnonzero(counts.cells_per_gene())
+    # The original's split, so that the validation losses are of the same cells.
+    split = np.split(np.arange(counts.n_cells), [int(0.9 * counts.n_cells)])
+    options = {"zero_inflated": model == "zinb", "max_epochs": 300, "rng": np.random.default_rng(0)}
+    fit = fit_autoencoder(counts.values[:, genes].toarray(), *split, **options)
+    ours = log_at_median_depth(fit.mean, counts.totals())[
+        :, np.searchsorted(genes, original["columns"])
+    ]
+    theirs = original[f"{model}_seed42_lognorm"]
+    assert pearson(ours, theirs) >= 0.95
+    assert pearson(ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)) >= 0.55
+    assert fit.losses[-1] == pytest.approx(original[f"{model}_seed42_val_loss"][-1], rel=0.03)
