@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._apply import apply
-    from ._study import Study, load, run
+    from ._study import Study, load, run, run_samples
     from .core.errors import AnalysisError, AnalysisNote, InputError
     from .datasets import simulate
     from .shaper.estimator import ScShaper
@@ -20,6 +20,7 @@ _HOMES = {
     "apply": "._apply",
     "load": "._study",
     "run": "._study",
+    "run_samples": "._study",
     "simulate": ".datasets",
 }
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "apply",
     "load",
     "run",
+    "run_samples",
     "simulate",
 ]
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from .core.errors import AnalysisError, InputError, collect_notes
+from .core.errors import AnalysisError, InputError
 
-BROKEN, BAD_INPUT, FINISHED_WITH_FAILURES, INTERRUPTED = 1, 2, 3, 130
+BROKEN, BAD_INPUT, FINISHED_WITH_FAILURES = 1, 2, 3
 
 app = typer.Typer(
     help="How much of your single-cell clusters and pseudotime survives the choice of pipeline.",
@@ -23,12 +23,12 @@ def _option(help_text: str, metavar: str, *names: str) -> Any:
     return typer.Option(*names, help=help_text, metavar=metavar, show_default=False)
 
 
-Input = Annotated[
-    Path,
-    typer.Argument(
-        metavar="INPUT", help="Raw counts: .h5ad, a 10x folder or .h5, or a delimited table."
-    ),
-]
+_INPUT = typer.Argument(
+    metavar="INPUT", help="Raw counts: .h5ad, a 10x folder or .h5, or a delimited table."
+)
+Input = Annotated[Path, _INPUT]
+OptionalInput = Annotated[Path | None, _INPUT]
+Samples = Annotated[Path | None, _option("A sheet of datasets, in place of INPUT.", "FILE")]
 Output = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The study folder.")]
 Preset = Annotated[
     str | None, _option("The grid of pipelines; quick by default.", "quick|paper|full")
@@ -67,11 +67,12 @@ def _common(
 @app.command()
 def demo(output: Output = Path("scsteady-demo"), workers: Workers = None) -> None:
     """Run a small study on a simulated differentiation with two fates."""
+    from ._commands import run_command
     from .datasets import simulate
 
     adata = simulate("fork", n_cells=240, n_genes=800, signal=0.7, depth=1.0)
     subsets = {"mads": [1, 3], "gene_percents": [1, 10]}
-    _run(adata, output, workers, {"time": "time", "subsets": subsets})
+    _exit_after(run_command(adata, None, output, workers, {"time": "time", "subsets": subsets}))
 
 
 @app.command()
@@ -95,7 +96,8 @@ def inspect(
 @app.command()
 def plan(
     context: typer.Context,
-    source: Input,
+    source: OptionalInput = None,
+    samples: Samples = None,
     output: Annotated[
         Path | None,
         _option("An existing study, to count only what is left.", "DIR", "-o", "--output"),
@@ -115,14 +117,17 @@ def plan(
     workers: Workers = None,
 ) -> None:
     """Show the grid, what is skipped, and the expected time, memory and disk."""
-    _show_plan(source, output, workers, _settings_among(context), detailed=True)
+    from ._commands import plan_command
+
+    _exit_after(plan_command(source, samples, output, workers, _settings_among(context)))
 
 
 @app.command()
 def run(
     context: typer.Context,
-    source: Input,
     output: Output,
+    source: OptionalInput = None,
+    samples: Samples = None,
     preset: Preset = None,
     config: Config = None,
     time: Time = None,
@@ -138,21 +143,17 @@ def run(
     workers: Workers = None,
 ) -> None:
     """Run a study. The same command resumes or extends it."""
-    _run(source, output, workers, _settings_among(context))
+    from ._commands import run_command
+
+    _exit_after(run_command(source, samples, output, workers, _settings_among(context)))
 
 
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]) -> None:
     """Redraw the report and the figures from stored results."""
-    from ._terminal import print_closing
-    from .core.study_folder import StudyFolder
-    from .reports.page import write_report
+    from ._commands import report_command
 
-    study = StudyFolder(folder)
-    study.summary()
-    with study.locked():
-        write_report(study)
-    print_closing(study)
+    report_command(folder)
 
 
 @app.command()
@@ -164,44 +165,12 @@ def methods() -> None:
 
 
 def _settings_among(context: typer.Context) -> dict[str, Any]:
-    return {k: v for k, v in context.params.items() if k not in ("source", "output", "workers")}
+    others = ("source", "samples", "output", "workers")
+    return {name: value for name, value in context.params.items() if name not in others}
 
 
-def _show_plan(
-    source: Any,
-    output: Path | None,
-    workers: int | None,
-    options: dict[str, Any],
-    *,
-    detailed: bool,
-) -> tuple[Any, list[str]]:
-    from ._terminal import print_plan
-    from .flows.plan import make_plan, read_dataset
-    from .flows.settings import Settings
-
-    settings = Settings.resolve(**options)
-    with collect_notes() as notes:
-        study_plan = make_plan(read_dataset(source, settings)[0], settings)
-    print_plan(study_plan, notes, output, workers, detailed=detailed)
-    return study_plan, notes
-
-
-def _run(source: Any, output: Path, workers: int | None, options: dict[str, Any]) -> None:
-    try:
-        from ._terminal import print_closing
-        from .core.study_folder import StudyFolder
-        from .flows.runner import run_study
-
-        study_plan, notes = _show_plan(source, output, workers, options, detailed=False)
-        folder = StudyFolder(output)
-        outcome = run_study(study_plan, folder, notes=notes, workers=workers, progress=True)
-    except KeyboardInterrupt:
-        print("\nStopped. Finished work is kept: run the same command to resume.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
-    print(f"Computed {outcome.computed:,} analyses, and reused {outcome.reused:,} stored ones.")
-    print_closing(folder)
-    if folder.summary()["analyses"]["failed"]:
-        raise typer.Exit(FINISHED_WITH_FAILURES)
+def _exit_after(clean: bool) -> None:
+    raise typer.Exit(0 if clean else FINISHED_WITH_FAILURES)
 
 
 def main() -> None:

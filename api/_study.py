@@ -9,10 +9,12 @@ import pandas as pd
 
 from .core.dataset import Dataset, Source
 from .core.errors import InputError, collect_notes, listing, note
-from .core.study_folder import StudyFolder
+from .core.study_folder import SAMPLES, StudyFolder
+from .flows import samples
 from .flows.plan import make_plan, read_dataset, subsets_of
 from .flows.replay import replay
 from .flows.runner import run_study
+from .flows.sample_sheet import read_sheet
 from .flows.settings import Settings
 from .flows.wiring import Wiring
 from .methods.pipeline import Pipeline
@@ -35,6 +37,8 @@ class Study:
         self._folder = StudyFolder(path)
         self.path = self._folder.path
         self.summary = self._folder.summary()
+        if SAMPLES in self.summary:
+            raise InputError(f"{self.path} holds a study per sample. Load one of its folders.")
         self.analyses = self._folder.table("analyses")
 
     def __repr__(self) -> str:
@@ -177,3 +181,28 @@ def run(
     if n_failed := study.summary["analyses"]["failed"]:
         note(f"{n_failed} analyses failed. `study.analyses` and the report give the causes.")
     return study
+
+
+def run_samples(
+    sheet: Path | str,
+    output: Path | str,
+    *,
+    workers: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> pd.DataFrame:
+    """Run a study per row of a sample sheet, and write the page that compares them.
+
+    `options` are those of `run`, and a row's own fields override them. A row that fails stops no
+    other. Returns `samples.csv`, which has each row's status. Its study is in `output/<sample>`.
+    """
+    folder = StudyFolder(output)
+
+    def run_one(path: Path, study: Path, own: dict[str, Any]) -> Study:
+        return run(path, study, workers=workers, progress=progress, **own)
+
+    samples.run_samples(read_sheet(Path(sheet).expanduser()), folder, options, run_one)
+    table = folder.table("samples")
+    for row in table[table["status"] == "failed"].itertuples():
+        note(f"{row.sample} failed. {row.reason}")
+    return table

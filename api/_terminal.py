@@ -45,7 +45,7 @@ def input_facts(source: Path, **options: Any) -> dict[str, Any]:
 def print_input(facts: dict[str, Any]) -> None:
     for name, value in facts.items():
         if value or name == "columns":
-            _say(f"{name:<13}{', '.join(value) if isinstance(value, list) else value}")
+            say(f"{name:<13}{', '.join(value) if isinstance(value, list) else value}")
 
 
 def print_plan(
@@ -58,59 +58,67 @@ def print_plan(
         batches = analysis_batches(plan, Ledger(folder.store))
     expected = estimate(plan, batches, workers)
     counts, time = plan.dataset.counts, plan.dataset.time
-    _say(f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes")
+    say(f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes")
     if time:
-        _say(f"Time order: {' < '.join(time.names)}")
+        say(f"Time order: {' < '.join(time.names)}")
     if plan.settings.mito or detailed:
-        share = pd.Series(plan.dataset.mito_percent).dropna()
-        known = (
-            f"median {share.median():.1f}%, at most {share.max():.1f}%" if len(share) else "unknown"
-        )
-        unused = len(share) and not plan.settings.subsets.mito_percents
-        _say(
-            f"Mitochondrial share: {known}"
-            + " (no cut-off: see subsets.mito_percents)" * bool(unused)
-        )
+        say(f"Mitochondrial share: {_mito_share(plan)}")
     for text in notes:
-        _say(f"Note: {text}")
-    _say(
-        f"Grid: {len(plan.subsets)} subsets ({len(plan.distinct_subsets)} distinct) × "
+        say(f"Note: {text}")
+    say(
+        f"Grid: {len(plan.subsets)} subset{'s' * (len(plan.subsets) > 1)} ({len(plan.distinct_subsets)} distinct) × "
         f"{len(plan.pipelines)} pipelines = {len(plan.analyses):,} analyses"
     )
     if detailed:
         for stage, choices in plan.settings.grid.model_dump().items():
             if choices:
-                _say(f"  {stage:<11}{', '.join(choices)}")
+                say(f"  {stage:<11}{', '.join(choices)}")
         for axis, values in varied_parameters([pipeline.id for pipeline in plan.pipelines]).items():
-            _say(f"  axis       {axis} = {', '.join(values)}")
-        _say("", *_subset_lines(plan), "")
+            say(f"  axis       {axis} = {', '.join(values)}")
+        say("", *_subset_lines(plan), "")
     for reason, n in plan.skip_reasons().items():
-        _say(f"Skipped ({n} analyses): {reason}.")
+        say(f"Skipped ({n} analyses): {reason}.")
     for text in lost_groups(plan.group_table()):
-        _say(f"Warning: {text}")
+        say(f"Warning: {text}")
     if batches or detailed:
-        _say(
+        say(
             f"Expected: about {duration(expected.seconds)} with {expected.workers} "
             f"worker{'s' * (expected.workers > 1)}, {_size(expected.memory)} of memory, "
             f"{_size(expected.disk)} of disk (and {_size(expected.scratch)} while it runs)"
         )
 
 
+def print_samples_closing(folder: StudyFolder) -> None:
+    """How each row of a sample sheet went, and where the comparison is."""
+    for row in folder.table("samples").itertuples():
+        counts = f"{row.done:,.0f} analyses done, {row.failed:,.0f} failed"
+        say(f"{row.sample}: {f'failed. {row.reason}' if row.reason else counts}")
+    say(f"Comparison: {folder.report}")
+
+
 def print_closing(folder: StudyFolder) -> None:
     """The counts, the failures, the headline findings and where the report is."""
     counts = folder.summary()["analyses"]
-    _say(
+    say(
         f"{counts['planned']:,} analyses: {counts['done']:,} done, {counts['failed']:,} failed, "
         f"{counts['skipped']:,} skipped."
     )
     causes = failure_causes(folder.table("analyses"))
     for cause in causes[:5]:
-        _say(f"Failed ({cause['count']} analyses): {cause['reason']}")
+        say(f"Failed ({cause['count']} analyses): {cause['reason']}")
     if causes:
-        _say("analyses.csv lists every failure. The same command tries them again.")
+        say("analyses.csv lists every failure. The same command tries them again.")
     for headline in headlines(folder):
-        _say(f"{headline.topic}: {headline.sentence}")
-    _say(f"Report: {folder.report}")
+        say(f"{headline.topic}: {headline.sentence}")
+    say(f"Report: {folder.report}")
+
+
+def _mito_share(plan: Plan) -> str:
+    share = pd.Series(plan.dataset.mito_percent).dropna()
+    if share.empty:
+        return "unknown"
+    unused = "" if plan.settings.subsets.mito_percents else " (no cut-off in subsets.mito_percents)"
+    return f"median {share.median():.1f}%, at most {share.max():.1f}%{unused}"
 
 
 def _subset_lines(plan: Plan) -> list[str]:
@@ -128,7 +136,7 @@ def _size(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
 
 
-def _say(*lines: str) -> None:
+def say(*lines: str) -> None:
     # Names come from users' files: control characters in them must not steer the terminal.
     for line in lines:
         text = "".join(c if c.isprintable() else " " for c in line)

@@ -8,12 +8,15 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
 from common import SHARED, yardstick
+
+# isort: split
+import anndata
+import psutil
 
 
 def measure(label: str, *arguments: object, **variables: str) -> None:
-    started, peak = time.perf_counter(), 0
+    started, peak, cpu = time.perf_counter(), 0, {}
     command = [sys.executable, "-m", "scsteady", *map(str, arguments)]
     process = psutil.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | variables
@@ -22,13 +25,26 @@ def measure(label: str, *arguments: object, **variables: str) -> None:
         with contextlib.suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
+            cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
         time.sleep(0.1)
     seconds = time.perf_counter() - started
-    print(f"| {label} | {seconds:.1f} | {peak / 1e9:.1f} | exit {process.returncode} |", flush=True)
+    figures = f"{seconds:.1f} | {sum(cpu.values()):.0f} | {peak / 1e9:.1f}"
+    print(f"| {label} | {figures} | exit {process.returncode} |", flush=True)
+
+
+def one_subset_of_the_papers_grid(folder: Path) -> None:
+    """On the input of the authors' stack: genes in a tenth of the cells, and four made-up days."""
+    adata = anndata.read_h5ad(SHARED / "data/rnamix_celseq2.h5ad")
+    adata = adata[:, (adata.X > 0).sum(axis=0).A1 >= 34].copy()
+    adata.obs["day"] = [row % 4 for row in range(adata.n_obs)]
+    adata.write_h5ad(folder / "baseline.h5ad")
+    (folder / "one.toml").write_text("[subsets]\nmads = 100\ngene_percents = 0\n")
+    options = ("--preset", "paper", "--time", "day", "--config", folder / "one.toml")
+    measure("one subset of `paper`", "run", folder / "baseline.h5ad", *options, "-o", folder / "p")
 
 
 def main() -> None:
-    print(f"yardstick {yardstick():.2f} s\n| Command | Seconds | GB | |")
+    print(f"yardstick {yardstick():.2f} s\n| Command | Seconds | CPU seconds | GB | |")
     beta, mixture = (SHARED / f"data/{name}.h5ad" for name in ("pancreas_beta", "rnamix_celseq2"))
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -42,6 +58,7 @@ def main() -> None:
             measure(label, "run", beta, "--time", "time", "-o", folder / "beta")
         measure("`report`", "report", folder / "beta")
         measure("`run` rnamix_celseq2", "run", mixture, "-o", folder / "mixture")
+        one_subset_of_the_papers_grid(folder)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Each method's CPU time beside its original's, on one thread.
 
-Python originals run here. The times of the R originals come from the reference tables, rescaled
+Python originals run here. The times of those marked * come from the reference tables, rescaled
 by the yardstick, and ours are taken on the same inputs.
 """
 
@@ -39,7 +39,7 @@ def counts_of(adata):
     return Counts(adata.X, cells=adata.obs_names, genes=adata.var_names)
 
 
-def against_r(scale):
+def against_recorded(scale):
     adata = anndata.read_h5ad(SHARED / "data/rnamix_celseq2.h5ad")
     counts = counts_of(adata[:, (adata.X > 0).sum(axis=0).A1 >= 34])
     table = pd.read_csv(SHARED / "reference/preprocessing/timings.csv")
@@ -48,6 +48,7 @@ def against_r(scale):
     )
     theirs = table["cpu_s"] / table["yardstick_s"] * scale
     clusters = ours(QuickCluster(), counts)()
+    expression = ours("deconvolution", counts, clusters=clusters)()
     for method, own, peer, name in (
         ("quickcluster", ours(QuickCluster(), counts), "scran", "quickCluster"),
         (
@@ -58,8 +59,12 @@ def against_r(scale):
         ),
         ("sctransform", ours("sctransform", counts), "sctransform", "sctransform_vst"),
         ("drimpute", ours("drimpute", counts), "DrImpute", "DrImpute"),
+        ("scimpute", ours("scimpute", counts, clusters=clusters), "scImpute", "scImpute"),
+        ("toomanycells", ours("toomanycells", expression), "Python port", "toomanycells_python"),
+        ("dca_nb", ours("dca_nb", counts), "DCA", "DCA_nb"),
+        ("dca_zinb", ours("dca_zinb", counts), "DCA", "DCA_zinb"),
     ):
-        report(method, counts.n_cells, own, f"{peer} (R)", theirs[name])
+        report(method, counts.n_cells, own, f"{peer}*", theirs[name])
 
     inputs = np.load(SHARED / "reference/trajectories/timing_inputs.npz")
     for row in pd.read_csv(SHARED / "reference/trajectories/timings.csv").itertuples():
@@ -77,7 +82,7 @@ def against_r(scale):
             own = ours(method, Components(inputs[f"ddrtree_{row.cells}"], cells=cells))
         else:
             continue
-        report(method, row.cells, own, f"{row.program.split()[0]} (R)", seconds)
+        report(method, row.cells, own, f"{row.program.split()[0]}*", seconds)
 
 
 def against_python(n_cells):
@@ -99,6 +104,14 @@ def against_python(n_cells):
         scanpy.tl.diffmap(data, n_comps)
         return pseudotime and scanpy.tl.dpt(data)
 
+    def paga():
+        data = anndata.AnnData(points)
+        scanpy.pp.neighbors(data, 30, use_rep="X")
+        scanpy.tl.leiden(data, flavor="igraph", n_iterations=2, directed=False)
+        scanpy.tl.paga(data)
+        scanpy.pl.paga(data, plot=False)
+        scanpy.tl.umap(data, init_pos="paga")
+
     def ten_palantirs():
         maps = palantir.utils.run_diffusion_maps(pd.DataFrame(points, cells))
         space = palantir.utils.determine_multiscale_space(maps)
@@ -117,6 +130,7 @@ def against_python(n_cells):
     }
     for method, needs, peers in (
         ("umap", {}, {"umap-learn": lambda: umap.UMAP(min_dist=0.5).fit(points)}),
+        ("paga_umap", {}, {"scanpy": paga}),
         ("tsne", {}, tsnes),
         ("diffmap", {}, {"scanpy": partial(diffusion, 30, 3, False)}),
         ("dpt", {"root": root}, {"scanpy": partial(diffusion, 15, 10, True)}),
@@ -133,6 +147,6 @@ if __name__ == "__main__":
     print(
         f"yardstick {scale:.2f} s\n| Method | Cells | Ours (s) | Original | Its time (s) | Ratio |"
     )
-    against_r(scale)
+    against_recorded(scale)
     for size in (300, 3000):
         against_python(size)

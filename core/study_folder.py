@@ -14,11 +14,13 @@ from .files import PARTIAL, replacing, write_text
 from .store import Store
 
 FORMAT_VERSION = 1
+SAMPLES = "samples"  # in place of an input's hash, for the folder of a sample sheet
 # A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
 _TEXT_COLUMNS = (
     *("subset", "pipeline", "method", "status", "reason", "same_as", "notes", "result"),
     *("embedding", "column", "group", "first", "second", "detail", "cell"),
+    *("sample", "axis", "choice"),
 )
 
 
@@ -67,14 +69,19 @@ class StudyFolder:
     def check_usable(self, input_hash: str) -> None:
         """Refuse a folder that holds anything but a study of this input."""
         if self._marker.exists():
-            if self._read_json(self._marker)["input_hash"] != input_hash:
-                raise InputError(
-                    f"{self.path} holds a study of other counts. Choose another folder."
-                )
+            held = self._read_json(self._marker)["input_hash"]
+            if held != input_hash:
+                what = "a single study" if input_hash == SAMPLES else "a study of other counts"
+                what = "the studies of a sample sheet" if held == SAMPLES else what
+                raise InputError(f"{self.path} holds {what}. Choose another folder.")
         elif self.path.is_file():
             raise InputError(f"{self.path} is a file. Give a folder for the study.")
         else:
-            files = (file for file in self.path.rglob("*") if not file.is_dir())
+            # Single studies may be gathered into the folder of a sample sheet.
+            gathered = {
+                m.parents[1] for m in self.path.glob("*/store/study.json") if input_hash == SAMPLES
+            }
+            files = (f for f in self.path.rglob("*") if not (f.is_dir() or gathered & {*f.parents}))
             foreign = (
                 f.name
                 for f in files

@@ -1,6 +1,6 @@
 """The presets, in the shape of `study.toml`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..core.errors import InputError, listing
@@ -65,7 +65,11 @@ def _full() -> dict[str, Any]:
     }
 
 
-_PRESETS = {"quick": lambda: _QUICK, "paper": lambda: _PAPER, "full": _full}
+_PRESETS: dict[str, Callable[[], dict[str, Any]]] = {
+    "quick": lambda: _QUICK,
+    "paper": lambda: _PAPER,
+    "full": _full,
+}
 
 
 def on_preset(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,7 +79,7 @@ def on_preset(given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(
             f"There is no preset {given['preset']!r}. Choose from {listing(_PRESETS)}."
         )
-    preset: dict[str, Any] = dict(_PRESETS[name]())
+    preset = dict(_PRESETS[name]())
     # A component setting of the user's holds for every plug-in, the preset's exceptions included.
     own = given["components"] if isinstance(given.get("components"), Mapping) else {}
     preset["components_for"] = {

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import math
 import pkgutil
 import re
 import warnings
@@ -136,11 +137,15 @@ def validated(plugin: Any, parameters: Mapping[str, Any]) -> Any:
     if unknown := [key for key in parameters if key not in known]:
         raise InputError(f"{name} has no parameter {listing(unknown)}. It has {listing(known)}.")
     try:
-        return _adapter(plugin).validate_python(dict(parameters))
+        instance = _adapter(plugin).validate_python(dict(parameters))
     except ValidationError as error:
         problem = error.errors()[0]
         where = f"{name}({problem['loc'][0]}={problem['input']!r})" if problem["loc"] else name
         raise InputError(f"{where}: {problem['msg']}.") from None
+    for key, value in dataclasses.asdict(instance).items():
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"{name}({key}={value}): Input should be a finite number.")
+    return instance
 
 
 @cache

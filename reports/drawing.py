@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from ..core.study_folder import StudyFolder
 
-INK, FAINT, MISSING, ACCENT = "#1d2733", "#5d6975", "#d9d9d9", "#1f5fa6"
+INK, FAINT, GRID, MISSING, ACCENT = "#1d2733", "#5d6975", "#e6e9ed", "#d9d9d9", "#1f5fa6"
 _DPI = 150
 _CSS_PIXELS_PER_INCH = 108
 _STYLE: dict[Any, Any] = {

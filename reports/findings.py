@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..analyses.axes import by_changed_axis
-from ..analyses.repeatability import ALL_TRAJECTORIES, between_pipelines
+from ..analyses.repeatability import ALL_TRAJECTORIES, between_pipelines, by_method
 from ..core.study_folder import StudyFolder
-from ..methods.pipeline import split_id
 from .glossary import in_words
 
 _DEPTH_CORRELATION = 0.7
@@ -71,14 +70,9 @@ def sensitivities(folder: StudyFolder) -> list[Sensitivity]:
     ]
     if ALL_TRAJECTORIES in matrices:
         together = folder.matrix(ALL_TRAJECTORIES)
-        methods = pd.Index(
-            [split_id(pipeline)[-1].partition("(")[0] for pipeline in together.index]
-        )
         parts.append(("all trajectory methods", "geodesic", together))
-        if methods.nunique() > 1:
-            parts += [
-                (m, "geodesic", together.loc[methods == m, methods == m]) for m in methods.unique()
-            ]
+        if len(blocks := by_method(together)) > 1:
+            parts += [(method, "geodesic", block) for method, block in blocks.items()]
     found = []
     for title, score, matrix in sorted(parts, key=lambda part: part[1]):
         changes = {

@@ -1,5 +1,6 @@
 """Grids of embeddings, coloured by time, depth, clusters and pseudotime."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -17,10 +18,11 @@ from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
 from ..methods.pipeline import NONE, split_id
-from .drawing import FAINT, MISSING, add_axes
+from .drawing import FAINT, GRID, MISSING, add_axes
 
 _MAX_POINTS = 2000
-_PANEL, _LEFT, _TOP = 1.55, 1.0, 0.3
+_PANEL = 1.55
+_MAX_ROWS, _MAX_COLUMNS = 12, 16
 _GREY = matplotlib.colors.to_rgba(MISSING)
 
 
@@ -47,8 +49,13 @@ class Gallery:
         self._load = cache(folder.store.load)
         parts = pd.DataFrame(map(split_id, analyses["pipeline"]), analyses.index)
         self._rows = analyses.assign(
-            preprocess=parts[0] + "\n" + parts[1], reduce=parts[2], label=parts[3]
+            preprocess=parts[0] + "/" + parts[1], reduce=parts[2], label=parts[3]
         )
+        for side, most in (("preprocess", _MAX_COLUMNS), ("reduce", _MAX_ROWS)):
+            self._rows = self._rows[
+                self._rows[side].isin([*self._rows[side].unique()[:most], NONE])
+            ]
+        self.is_partial = len(self._rows) < len(analyses)
         embedded = self._rows[self._rows["embedding"] != ""]
         self._embeddings = {
             (row.reduce, row.preprocess): self._load(row.embedding) for row in embedded.itertuples()
@@ -78,7 +85,7 @@ class Gallery:
         rest = rest[[not key or isinstance(self._load(key), Trajectory) for key in rest["result"]]]
         if len(rest):
             title = ", ".join(rest["label"].unique())
-            yield from self._results(title, rest, lambda row: (f"{row.label}\n(on {flat})", flat))
+            yield from self._results(title, rest, lambda row: (f"{row.label}\non {flat}", flat))
         figure = self._one_colouring(
             _by_rank(self._dataset.counts.totals()[self._cells], "cividis")
         )
@@ -146,22 +153,27 @@ def _by_rank(values: np.ndarray, scale: str) -> np.ndarray:
     return matplotlib.colormaps[scale].with_extremes(bad=MISSING)(share)
 
 
+def _folded(label: str) -> str:
+    """A label with each parameter on its own line."""
+    return re.sub(r"[(,]", "\n", label).replace(")", "")
+
+
 def _grid(panels: Mapping[tuple[str, str], Panel]) -> Figure:
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*panels, strict=True))
     width, height = len(columns) * _PANEL, len(rows) * _PANEL
-    figure = Figure((max(_LEFT + width + 0.1, 4.5), _TOP + 0.15 + height + 0.6))
-    axes = add_axes(figure, _LEFT, _TOP + 0.15, width, height)
+    left = 0.25 + 0.07 * max(len(line) for row in rows for line in _folded(row).splitlines())
+    top = 0.45 + 0.14 * max(_folded(column).count("\n") for column in columns)
+    figure = Figure((max(left + width + 0.1, 4.5), top + height + 0.6))
+    axes = add_axes(figure, left, top, width, height)
     axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
     axes.set_axis_off()
     for x, name in enumerate(columns):
-        impute, _, normalize = name.partition("\n")
+        impute, normalize = split_id(name)
         above = "no imputation" if impute == NONE else impute
-        axes.text(x + 0.5, -0.04, f"{above}\n{normalize}", ha="center", va="bottom")
+        axes.text(x + 0.5, -0.04, _folded(f"{above}\n{normalize}"), ha="center", va="bottom")
     for y, name in enumerate(rows):
-        axes.text(
-            -0.06, y + 0.5, name.replace("(", "\n(").replace("\n\n", "\n"), ha="right", va="center"
-        )
-    lines = {"color": "#e6e9ed", "linewidth": 0.8, "clip_on": False}
+        axes.text(-0.06, y + 0.5, _folded(name), ha="right", va="center")
+    lines = {"color": GRID, "linewidth": 0.8, "clip_on": False}
     axes.hlines(range(len(rows) + 1), 0, len(columns), **lines)
     axes.vlines(range(len(columns) + 1), 0, len(rows), **lines)
     places, colours = [], []
@@ -179,7 +191,7 @@ def _grid(panels: Mapping[tuple[str, str], Panel]) -> Figure:
 
 
 def _scale(figure: Figure, scale: str, low: str, high: str) -> None:
-    bar = add_axes(figure, _LEFT + 0.4, figure.get_figheight() - 0.42, 2.2, 0.1)
+    bar = add_axes(figure, 1.2, figure.get_figheight() - 0.42, 2.2, 0.1)
     bar.imshow([np.linspace(0, 1, 100)], cmap=scale, aspect="auto", extent=(0, 1, 0, 1))
     bar.set(yticks=[], xticks=[0, 1], xticklabels=[low, high])
 

@@ -15,9 +15,13 @@ BANDS = ((0.9, "nearly the same"), (0.75, "similar"), (0.5, "only partly alike")
 
 @dataclass(frozen=True)
 class ScoreWords:
+    """`published` marks the scores that Durmaz & Scott compare methods and datasets by."""
+
+    short: str
     question: str
     label: str
     meaning: str
+    published: bool = True
 
 
 _ENTROPY_WARNING = (
@@ -27,17 +31,20 @@ _ENTROPY_WARNING = (
 )
 SCORES = {
     "ari": ScoreWords(
+        "ARI",
         "do the same cells end up together?",
         "adjusted Rand index",
         "1 means identical clusters, and 0 no more overlap than chance. Splitting a cluster in two "
         "lowers the score, even if no cell is misplaced.",
     ),
     "pseudotime": ScoreWords(
+        "order",
         "are the cells put in the same order?",
         "Spearman correlation of pseudotimes",
         "1 means the same order, and 0 unrelated orders.",
     ),
     "geodesic": ScoreWords(
+        "distances",
         "are the same cells near and far along the trajectory?",
         "Spearman correlation of distances along the trajectory",
         "For many pairs of cells we measure how far apart they lie along each trajectory. 1 means "
@@ -45,23 +52,29 @@ SCORES = {
         "does not matter, so lines and trees can be compared.",
     ),
     "matched_lineages": ScoreWords(
+        "matched order",
         "are cells ordered alike along matching lineages?",
         "Spearman correlation on matched lineages",
         "Lineages are paired by the cells that they share, and their orders compared, ignoring "
         "direction. 1 means the same order. Lineages without a partner do not lower the score, so "
         "read it with the number of lineages in the gallery.",
+        published=False,
     ),
     "entropy": ScoreWords(
+        "1 − entropy",
         "does each lineage's order match one other lineage's?",
         "1 − normalised entropy of correlations",
         "High if few pairs of lineages correlate, and low if all do equally." + _ENTROPY_WARNING,
     ),
     "jaccard_entropy": ScoreWords(
+        "1 − overlap entropy",
         "do each lineage's cells match one other lineage's?",
         "1 − normalised entropy of overlaps",
         "High if few pairs of lineages overlap, and low if all do equally." + _ENTROPY_WARNING,
+        published=False,
     ),
     "transport": ScoreWords(
+        "descendants",
         "do cells get the same likely descendants?",
         "Spearman correlation of transition probabilities",
         "Each cell ranks the cells of the next time point as its likely descendants. 1 means that "

@@ -9,17 +9,19 @@ import matplotlib
 import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from ..methods.pipeline import NONE, SLOTS, split_id
 from .drawing import FAINT, MISSING, add_axes, ink_on
 from .glossary import STAGES
 
-# Pale, so that they never compete with the scores. Every block is also named.
+# Pale, so that they never compete with the scores. Blocks are also named, where there is room.
 _CHOICE_COLOURS = (
     *("#f6d7a7", "#bfe0f5", "#b5e3cf", "#e9c6dc", "#f8f1ae"),
     *("#cfcbee", "#f5bfae", "#d7e6b0", "#c9d3da"),
 )
 _NUMBERS_UP_TO = 12
+_RULED_UP_TO = 400
 _THIN = 0.24
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
@@ -61,8 +63,8 @@ def draw_heatmap(
 ) -> tuple[Figure, list[float]]:
     """The figure, and the matrix's left, top, width and height as shares of it."""
     n = len(pipelines)
-    cell = float(np.clip(7.5 / n, 0.06, 0.42 if n <= _NUMBERS_UP_TO else 0.19))
-    side, font = n * cell, min(8.0, 58 * cell)
+    cell = float(np.clip(7.5 / n, 0, 0.42 if n <= _NUMBERS_UP_TO else 0.19))
+    side, font = n * cell, float(np.clip(58 * cell, 6, 8))
     choices = [split_id(pipeline) for pipeline in pipelines]
     stages = [s for s in (3, 2, 0, 1) if len({parts[s] for parts in choices}) > 1] or [1]
     runs = [
@@ -79,12 +81,15 @@ def draw_heatmap(
         for strip, width in zip(runs, widths, strict=True)
     ]
     left, top = max(sum(widths), 1.0) + 0.1, sum(heights) + 0.1
-    figure = Figure((max(left + side + 0.3, 3.9 * len(layers)), top + side + 0.75))
+    figure = Figure(
+        (max(left + side + 0.3, 3.9 * len(layers)), top + side + 0.75 + 0.6 * (cell < font / 72))
+    )
 
     # One axes in inches holds the matrix, the choices and their names.
     canvas = add_axes(figure, 0, 0, *figure.get_size_inches())
     canvas.set_axis_off()
     boxes, colours, x, y = [], [], -sum(widths) - 0.04, -sum(heights) - 0.04
+    unnamed: dict[str, str] = {}
     centred = {"ha": "center", "va": "center_baseline", "size": font, "rotation_mode": "anchor"}
     for stage, strip, width, height in zip(stages, runs, widths, heights, strict=True):
         name = STAGES[list(SLOTS)[stage]]
@@ -97,16 +102,24 @@ def draw_heatmap(
             )
             boxes += [beside, above]
             colours += [palette.colour(stage, choice)] * 2
+            first += length
+            if length < font / 72:
+                unnamed[f"{name}: {choice}"] = colours[-1]
+                continue
             canvas.text(*beside.mean(axis=0), choice, **centred)
             upright = _text_length(choice, font) >= length
             canvas.text(*above.mean(axis=0), choice, rotation=90 * upright, **centred)
-            first += length
         x, y = x + width, y + height
     canvas.add_collection(
         PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=0.6)
     )
     _paint(figure, canvas, layers, cell, top + side + 0.2, left if len(layers) == 1 else 0.4)
-    if len(stages) > 2:
+    if unnamed:
+        patches = [Patch(color=colour) for colour in unnamed.values()]
+        figure.legend(
+            patches, list(unnamed), loc="lower center", ncols=5, frameon=False, fontsize=7
+        )
+    if len(stages) > 2 and n <= _RULED_UP_TO:
         breaks = [i * cell for i in range(1, n) if choices[i][2:] != choices[i - 1][2:]]
         canvas.hlines(breaks, 0, side, color="white", linewidth=1)
         canvas.vlines(breaks, 0, side, color="white", linewidth=1)

@@ -5,41 +5,41 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from .drawing import ACCENT, FAINT, INK, add_axes
+from .drawing import ACCENT, FAINT, GRID, INK, add_axes
 from .findings import Sensitivity
 from .glossary import STAGES
 
 _PER_ROW = 4
-_WIDTH, _HEIGHT, _LABELS = 1.75, 1.2, 1.3
+_WIDTH, _ROW_HEIGHT = 1.75, 0.24
 _CHANGES = ("thresholds", "impute", "normalize", "reduce", "method")
 _UNITS = {"ari": "clusters", "geodesic": "trajectory", "transport": "descendants"}
 
 
 def draw_overview(panels: Sequence[Sensitivity]) -> Figure:
     """A panel per method: the median agreement and its middle half, for each choice changed."""
+    present = dict.fromkeys(change for panel in panels for change in panel.by_change)
+    changes = [change for change in dict.fromkeys((*_CHANGES, *present)) if change in present]
+    labels = [STAGES.get(change, change) for change in changes]
+    left, height = 0.25 + 0.062 * max(map(len, labels)), _ROW_HEIGHT * (len(changes) + 0.3)
     n_rows = -(-len(panels) // _PER_ROW)
-    figure = Figure(
-        (_LABELS + min(len(panels), _PER_ROW) * (_WIDTH + 0.25), n_rows * (_HEIGHT + 0.8))
-    )
+    figure = Figure((left + min(len(panels), _PER_ROW) * (_WIDTH + 0.25), n_rows * (height + 0.8)))
     for index, panel in enumerate(panels):
         row, column = divmod(index, _PER_ROW)
         axes = add_axes(
-            figure, _LABELS + column * (_WIDTH + 0.25), 0.3 + row * (_HEIGHT + 0.8), _WIDTH, _HEIGHT
+            figure, left + column * (_WIDTH + 0.25), 0.3 + row * (height + 0.8), _WIDTH, height
         )
-        for y, change in enumerate(_CHANGES):
+        for y, change in enumerate(changes):
             if change in panel.by_change:
                 low, median, high = np.quantile(panel.by_change[change], [0.25, 0.5, 0.75])
-                axes.axhline(y, color="#e6e9ed", linewidth=0.8, zorder=0)
+                axes.axhline(y, color=GRID, linewidth=0.8, zorder=0)
                 axes.plot(np.maximum([low, high], 0), [y, y], color="#a9c6e8", linewidth=4)
                 axes.plot(max(median, 0), y, "o", color=ACCENT, markersize=5, clip_on=False)
                 axes.text(max(median, 0.06), y - 0.22, f"{median:.2f}", ha="center", size=6.5)
-        axes.set(xlim=(0, 1), ylim=(len(_CHANGES) - 0.5, -0.8), xticks=[0, 0.5, 1], yticks=[])
+        axes.set(xlim=(0, 1), ylim=(len(changes) - 0.5, -0.8), xticks=[0, 0.5, 1], yticks=[])
         axes.set_xlabel(f"agreement of {_UNITS[panel.score]}", color=FAINT, labelpad=2)
         axes.set_title(panel.title, size=9, weight="bold", loc="left", pad=4)
         axes.spines[["left", "top", "right"]].set_visible(False)
         if column == 0:
-            axes.set_yticks(
-                range(len(_CHANGES)), [STAGES[change] for change in _CHANGES], color=INK
-            )
+            axes.set_yticks(range(len(changes)), labels, color=INK)
             axes.tick_params(left=False)
     return figure

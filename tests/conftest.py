@@ -1,10 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import anndata
 import numpy as np
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 
 import scsteady
@@ -76,3 +78,26 @@ def reference_case(request, shared):
         return as_counts(given["counts"]), reference
     adata = anndata.read_h5ad(shared / "data/rnamix_celseq2.h5ad")
     return as_counts(adata.X[:, given["gene_index"]]), reference
+
+
+@pytest.fixture
+def browse():
+    """Open a report offline, and pass its page to a function. Any error or request fails."""
+    programs = ("chromium", "chromium-browser", "google-chrome")
+    browser = os.environ.get("SCSTEADY_BROWSER") or next(
+        filter(None, map(shutil.which, programs)), None
+    )
+    if browser is None:
+        pytest.skip("no Chromium on PATH: set SCSTEADY_BROWSER")
+
+    def open_report(folder, check):
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
+            problems = []
+            page.on("pageerror", lambda error: problems.append(error))
+            page.on("request", lambda r: r.url.endswith("report.html") or problems.append(r.url))
+            page.goto((folder / "report.html").as_uri())
+            check(page)
+            assert problems == []
+
+    return open_report

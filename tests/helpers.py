@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from scsteady.flows.plan import make_plan, read_dataset
+from scsteady.flows.settings import Settings
 from scsteady.methods import Counts, call, create
 from scsteady.methods.shared.components import VariableComponents
 
@@ -60,3 +62,12 @@ def pearson(a, b):
 
 def spearman(a, b):
     return spearmanr(a, b).statistic
+
+
+def plan_of(adata, **options):
+    settings = Settings.resolve(**options)
+    return make_plan(read_dataset(adata, settings)[0], settings)
+
+
+def steps_of(plan):
+    return {step.key: step for a in plan.to_compute for step in a.result.lineage() if step.compute}

@@ -4,11 +4,13 @@ import anndata
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import adjusted_rand_score
+from scipy.spatial.distance import pdist
+from sklearn.metrics import adjusted_rand_score, homogeneity_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import scsteady
 from scsteady import AnalysisError, AnalysisNote, InputError, ScShaper, simulate
+from scsteady.methods.clusters import toomanycells
 from scsteady.methods.impute import drimpute
 from scsteady.methods.shared import quick_cluster
 
@@ -173,3 +175,32 @@ def test_scshaper_with_few_distinct_points(n_distinct, copies):
     with pytest.warns(AnalysisNote, match="k_max capped"):
         order = ScShaper(random_state=0).fit_predict(position[:, None])
     assert abs(spearman(order, position)) > 0.95
+
+
+@pytest.mark.parametrize("normalisation", ["log", "sctransform", "rank"])
+@pytest.mark.parametrize("gram_max_cells", [3000, 50])
+def test_toomanycells_keeps_separate_groups_apart(normalisation, gram_max_cells, monkeypatch):
+    monkeypatch.setattr(toomanycells, "_GRAM_MAX_CELLS", gram_max_cells)
+    adata = simulate("groups", n_cells=150, signal=2, depth=1.0)
+    out = scsteady.apply(adata, f"none/{normalisation}/none/toomanycells")
+    # With no pruning it may split a group further, but it must not mix groups.
+    assert homogeneity_score(out.obs["label"], out.obs["cluster"]) > 0.95
+    assert out.obs["cluster"].nunique() < 20
+
+
+def test_scimpute_restores_planted_dropouts():
+    adata = simulate("groups", n_cells=150, n_genes=300, depth=50)
+    truth = adata.X.toarray()
+    dropped = (np.random.default_rng(0).random(truth.shape) < 0.1) & (truth > 20)
+    adata.X = truth * ~dropped
+    imputed = scsteady.apply(adata, "scimpute").X.toarray()
+    assert np.mean(imputed[dropped] > 0) > 0.95
+    assert spearman(imputed[dropped], truth[dropped]) > 0.6
+    assert np.mean(imputed[~dropped] == truth[~dropped]) > 0.9
+
+
+def test_all_components_of_all_genes_keep_every_distance(long_line):
+    out = scsteady.apply(long_line, "none/log/pca(n_components=999)", preset="paper")
+    assert_allclose(pdist(out.obsm["X_pca"]), pdist(out.X), rtol=1e-4)
+    scaled = scsteady.apply(long_line, "none/log(scale=true)/pca(n_components=999)", preset="paper")
+    assert_allclose(pdist(scaled.obsm["X_pca"]), pdist(out.X, "seuclidean"), rtol=1e-4)

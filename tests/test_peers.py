@@ -9,9 +9,12 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.manifold import TSNE, trustworthiness
 
+import scsteady
 from scsteady import simulate
+from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.methods import Groups, Root
 from scsteady.methods.reduce import tsne
+from scsteady.methods.reduce.paga_umap import connectivities
 from scsteady.methods.trajectory.wot import WOT
 
 from helpers import as_counts, components_of, pearson, run_plugin
@@ -107,3 +110,33 @@ def test_wot_survives_a_cell_far_from_all_others():
     log_map = WOT().log_map(cost / np.median(cost))
     assert np.isfinite(log_map).all()
     assert_allclose(np.exp(log_map).sum(axis=0)[1:], 1, atol=0.05)
+
+
+def test_paga_umap_is_scanpys(case):
+    points = case[1].values
+    peer = anndata.AnnData(points.copy())
+    scanpy.pp.neighbors(peer, 30, use_rep="X")
+    scanpy.tl.leiden(peer, flavor="igraph", n_iterations=2, directed=False)
+    scanpy.tl.paga(peer)
+    labels = peer.obs["leiden"].cat.codes.to_numpy().astype(int)
+    ours = connectivities(nearest_neighbors(points, 30)[0][:, 1:], labels)
+    assert_allclose(ours, peer.uns["paga"]["connectivities"].toarray(), atol=1e-3)
+    scanpy.pl.paga(peer, plot=False)
+    scanpy.tl.umap(peer, init_pos="paga")
+    layout = run_plugin("paga_umap", case[1]).values
+    assert trustworthiness(points, layout) >= trustworthiness(points, peer.obsm["X_umap"]) - 0.01
+
+
+def test_the_papers_wot_takes_its_components_as_the_library_does(case):
+    import wot
+
+    adata = case[0]
+    day = adata.obs["time"].cat.codes.to_numpy()
+    ours = scsteady.apply(adata, "none/log/none/wot", preset="paper", time="time")
+    model = wot.ot.OTModel(
+        anndata.AnnData(ours.X, obs=pd.DataFrame({"day": day * 1.0}, adata.obs_names))
+    )
+    theirs = model.compute_transport_map(1, 2).X
+    found = ours.obsp["transport"].toarray()[np.ix_(day == 1, day == 2)]
+    # The library's PCA is randomised, so its later components are approximate.
+    assert pearson(found, theirs / theirs.sum(axis=1, keepdims=True)) > 0.9

@@ -9,20 +9,10 @@ import pytest
 from scsteady import InputError, simulate
 from scsteady.flows import steps
 from scsteady.flows.estimate import estimate, require_memory
-from scsteady.flows.plan import make_plan, read_dataset
 from scsteady.flows.settings import Settings
 from scsteady.reports.findings import lost_groups
 
-from helpers import ONE_SUBSET
-
-
-def plan_of(adata, **options):
-    settings = Settings.resolve(**options)
-    return make_plan(read_dataset(adata, settings)[0], settings)
-
-
-def steps_of(plan):
-    return {step.key: step for a in plan.to_compute for step in a.result.lineage() if step.compute}
+from helpers import ONE_SUBSET, plan_of, steps_of
 
 
 def test_quick_is_twelve_subsets_of_96_pipelines_that_share_their_prefixes(line):
@@ -118,7 +108,7 @@ def test_written_settings_repeat_the_plan(line, tmp_path):
         ({"tme": "time"}, "no setting 'tme'. Choose from .*'time'"),
         ({"subsets": {"mad": [1]}}, "Choose from 'mads'"),
         ({"subsets": {"mads": [0]}}, "greater than 0"),
-        ({"preset": "slow"}, "'quick'"),
+        ({"preset": "slow"}, "'quick', 'paper', 'full'"),
         ({"seed": -1}, "seed cannot be -1"),
         ({"time_order": "a,b"}, "needs --time"),
         ({"parameters": {"umapp": {}}}, "Choose from .*'umap'"),

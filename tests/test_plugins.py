@@ -14,7 +14,12 @@ from scsteady.methods.pipeline import Pipeline
 
 from helpers import cli
 
-BUILT_IN = [plugin for plugin in plugins().values() if plugin.__module__.startswith("scsteady.")]
+# The checks are about conduct, which a few epochs of training show as well as hundreds.
+BUILT_IN = [
+    plugin(max_epochs=4) if hasattr(plugin, "max_epochs") else plugin
+    for plugin in plugins().values()
+    if plugin.__module__.startswith("scsteady.")
+]
 
 
 @pytest.mark.parametrize(

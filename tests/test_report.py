@@ -1,38 +1,11 @@
 """The report in a real browser."""
 
-import os
-import shutil
-
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import scsteady
 
 from helpers import ONE_SUBSET, SMALL_GRID
-
-
-@pytest.fixture
-def browse():
-    """Open a report offline, and pass its page to a function. Any error or request fails."""
-    programs = ("chromium", "chromium-browser", "google-chrome")
-    browser = os.environ.get("SCSTEADY_BROWSER") or next(
-        filter(None, map(shutil.which, programs)), None
-    )
-    if browser is None:
-        pytest.skip("no Chromium on PATH: set SCSTEADY_BROWSER")
-
-    def open_report(study, check):
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
-            problems = []
-            page.on("pageerror", lambda error: problems.append(error))
-            page.on("request", lambda r: r.url.endswith("report.html") or problems.append(r.url))
-            page.goto((study.path / "report.html").as_uri())
-            check(page)
-            assert problems == []
-
-    return open_report
 
 
 def test_the_report_shows_the_study(line_study, browse):
@@ -60,7 +33,7 @@ def test_the_report_shows_the_study(line_study, browse):
         assert first != second
         assert float(figures.split()[0]) == pytest.approx(expected, abs=0.006)
 
-    browse(line_study, check)
+    browse(line_study.path, check)
     assert (line_study.path / "report.html").stat().st_size < 8e6
     assert (line_study.path / "figures/leiden_ari.pdf").read_bytes().startswith(b"%PDF")
 
@@ -79,7 +52,7 @@ def test_users_text_stays_text(line, prefect_server, browse, tmp_path):
         assert all(label in page.locator("#subsets").inner_text() for label in labels)
         assert "{a}<b>" in page.title()
 
-    browse(study, check)
+    browse(study.path, check)
     assert study.table("subset_groups")["group"].tolist() == labels
     assert set(study.table("results/4mad_1pct")["cell"]) <= set(adata.obs_names)
     for path in study.path.rglob("*.csv"):

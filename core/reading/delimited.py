@@ -7,7 +7,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -28,10 +27,12 @@ class Delimited:
     body: pd.DataFrame
 
 
-def read_delimited(path: Path, *, as_text: bool, row_names: Collection[str] = ()) -> Delimited:
+def read_delimited(
+    path: Path, *, as_text: bool, row_names: Collection[str] = (), header_name: str | None = None
+) -> Delimited:
     """Read a table, passing over titles, comments and empty rows and columns.
 
-    `row_names` are names known to start rows of data, so that none is taken for the header.
+    `row_names` are known to start rows of data, and `header_name` to be in the header.
     """
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         decoded = charset_normalizer.from_bytes(
@@ -41,9 +42,13 @@ def read_delimited(path: Path, *, as_text: bool, row_names: Collection[str] = ()
         raise InputError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
     text = unicodedata.normalize("NFC", str(decoded))
     lines = [line for line in text.splitlines() if line.strip(_SEPARATORS + '"')]
-    separator, width, rows = _split_sample(lines, path)
-    header_row = _find_header(rows, width, row_names)
-    if header_row is None:
+    header_row: int | None
+    if header_name:
+        separator, rows, header_row = _locate_header(lines, header_name, path)
+    else:
+        separator, width, rows = _split_sample(lines, path)
+        header_row = _find_header(rows, width, row_names)
+    if header_row is None or header_row + 1 == len(lines):
         raise InputError(f"{path.name} has no header with rows of data under it. Add column names.")
     header = rows[header_row]
     try:
@@ -67,7 +72,7 @@ def read_delimited(path: Path, *, as_text: bool, row_names: Collection[str] = ()
 
     # R leaves out the header of the row names.
     filled = body.notna().any().to_numpy().nonzero()[0]
-    if len(_trimmed(header)) == filled[-1] and header[0]:
+    if len(_trimmed(header)) == filled[-1] and header[0] and not header_name:
         header = ["", *header]
     header += [""] * (body.shape[1] - len(header))
     used = sorted({*filled, *(column for column, name in enumerate(header) if name)})
@@ -75,17 +80,32 @@ def read_delimited(path: Path, *, as_text: bool, row_names: Collection[str] = ()
     return Delimited([header[column] for column in used], body)
 
 
+def _first_rows(lines: list[str], separator: str) -> list[list[str]]:
+    return [
+        [
+            field.strip()
+            for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+        if max(map(len, line.split(separator))) < csv.field_size_limit()
+        else [line]
+        for line in lines[:_SAMPLE_ROWS]
+    ]
+
+
+def _locate_header(lines: list[str], name: str, path: Path) -> tuple[str, list[list[str]], int]:
+    """The separator, the first rows, and the one among them that has a field of this name."""
+    for separator in _SEPARATORS:
+        rows = _first_rows(lines, separator)
+        for number, row in enumerate(rows):
+            if name in map(str.lower, row):
+                return separator, rows, number
+    raise InputError(f"{path.name} has no column called {name!r}. Add a header that names one.")
+
+
 def _split_sample(lines: list[str], path: Path) -> tuple[str, int, list[list[str]]]:
     """The separator, the usual number of filled fields, and the first rows."""
     for separator in _SEPARATORS:
-        rows = [
-            [
-                field.strip()
-                for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
-            for line in islice(lines, _SAMPLE_ROWS)
-            if separator in line or len(line) < csv.field_size_limit()
-        ]
+        rows = _first_rows(lines, separator)
         later = rows[len(rows) // 2 :]
         widths = Counter(sum(map(bool, row)) for row in later if len(row) > 1)
         if 2 * widths.total() > len(later) and max(widths) > 1:

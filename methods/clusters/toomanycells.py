@@ -32,8 +32,11 @@ class TooManyCells:
     min_modularity: Annotated[float, Ge(0)] = 1e-9
 
     def run(self, expression: Expression, *, rng: np.random.Generator) -> Clusters:
-        labels = np.zeros(expression.n_cells, dtype=int)
-        for number, (side, _) in enumerate(self.splits(weighted_rows(expression.values)), 1):
+        rows = weighted_rows(expression.values)
+        labels = np.where(rows.any(axis=1), 0, -1)
+        if n_blank := np.count_nonzero(labels):
+            note(f"{n_blank} cells have no gene that tells cells apart, and are left unclustered")
+        for number, (side, _) in enumerate(self.splits(rows), 1):
             labels[side] = number
         return Clusters(labels, cells=expression.cells)
 

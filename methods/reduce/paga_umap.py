@@ -78,5 +78,7 @@ def _scatter_around_clusters(
         places = np.array(network.layout_fruchterman_reingold(weights=weights).coords)
     finally:
         igraph.set_random_number_generator(random)
-    gap = (places - places[connectivity.argmax(axis=1)]) * connectivity.any(axis=1)[:, None]
+    gap = (places - places[connectivity.argmax(axis=1)]) * (
+        connectivity.max(axis=1, keepdims=True) > 0
+    )
     return places[labels] + jitter * gap[labels]

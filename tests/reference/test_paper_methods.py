@@ -1,5 +1,6 @@
 """scImpute, DCA, TooManyCells and the VAE against their references."""
 
+import anndata
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,6 +10,8 @@ from scsteady.methods import Clusters
 from scsteady.methods.clusters.toomanycells import TooManyCells, weighted_rows
 from scsteady.methods.impute import scimpute
 from scsteady.methods.normalize.dca import log_at_median_depth
+from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.shared.depth import log_normalised
 from scsteady.methods.shared.dropout_mixture import fit_mixtures
 
 from helpers import as_counts, pearson, run_plugin
@@ -73,3 +76,21 @@ def test_dca(reference_case, model):
     assert pearson(ours, theirs) >= 0.95
     assert pearson(ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)) >= 0.55
     assert fit.losses[-1] == pytest.approx(original[f"{model}_seed42_val_loss"][-1], rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_vae_beats_predicting_each_genes_mean(shared, seed):
+    from scsteady.methods.shared.networks import split_cells
+    from scsteady.methods.shared.variational_autoencoder import fit_vae
+
+    adata = anndata.read_h5ad(shared / "data/rnamix_celseq2.h5ad")
+    counts = as_counts(adata.X[:, (adata.X > 0).sum(axis=0).A1 >= 34])
+    expression = log_normalised(counts, counts.totals() / counts.totals().mean(), base=2)
+    rotation = VariableComponents(n_hvg="all", n_pcs="all").run(expression, rng=None)
+    rng = np.random.default_rng(seed)
+    training, validation = split_cells(counts.n_cells, 0.2, rng)
+    options = {"n_latent": 2, "rate": 1e-4, "max_epochs": 300, "patience": 15, "rng": rng}
+    fit = fit_vae(rotation.values, training, validation, n_genes=rotation.n_genes, **options)
+    errors = expression.values[validation] - expression.values[training].mean(axis=0)
+    print("ratio", fit.losses[-1] / (errors**2).sum(axis=1).mean())
+    assert fit.losses[-1] <= 0.97 * (errors**2).sum(axis=1).mean()

@@ -1,0 +1,102 @@
+"""What `plan`, `run` and `report` do, for one input or for a sample sheet."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from ._terminal import print_closing, print_plan, print_samples_closing, say
+from .core.dataset import Source
+from .core.errors import InputError, collect_notes
+from .core.study_folder import SAMPLES, StudyFolder
+from .flows.plan import Plan, make_plan, read_dataset
+from .flows.runner import run_study
+from .flows.sample_sheet import Sample, read_sheet
+from .flows.samples import attempt, run_samples
+from .flows.settings import Settings
+
+Options = dict[str, Any]
+
+
+def plan_command(
+    source: Path | None,
+    sheet: Path | None,
+    output: Path | None,
+    workers: int | None,
+    options: Options,
+) -> bool:
+    """Print each plan. Returns whether every input can be studied."""
+
+    def show(path: Source, folder: Path | None, own: Options) -> None:
+        print_plan(*_plan(path, own), output and folder, workers, detailed=True)
+
+    if source is not None and sheet is None:
+        show(source, output, options)
+        return True
+    clean = True
+    for sample in _samples(source, sheet):
+        say("", f"== {sample.name}")
+        if reason := attempt(sample, output or Path(), options, show):
+            say(f"Error: {reason}")
+            clean = False
+    return clean
+
+
+def run_command(
+    source: Source | None, sheet: Path | None, output: Path, workers: int | None, options: Options
+) -> bool:
+    """Run each study. Returns whether nothing failed."""
+
+    def run_one(data: Source, path: Path, own: Options) -> bool:
+        if sheet:
+            say("", f"== {path.name}")
+        plan, notes = _plan(data, own)
+        print_plan(plan, notes, path, workers, detailed=False)
+        folder = StudyFolder(path)
+        outcome = run_study(plan, folder, notes=notes, workers=workers, progress=True)
+        say(f"Computed {outcome.computed:,} analyses, and reused {outcome.reused:,} stored ones.")
+        print_closing(folder)
+        return not folder.summary()["analyses"]["failed"]
+
+    try:
+        if source is not None and sheet is None:
+            return run_one(source, output, options)
+        folder = StudyFolder(output)
+        run_samples(_samples(source, sheet), folder, options, run_one)
+    except KeyboardInterrupt:
+        print("\nStopped. Finished work is kept: run the same command to resume.", file=sys.stderr)
+        raise
+    say("")
+    print_samples_closing(folder)
+    return bool((folder.table("samples")["failed"] == 0).all())
+
+
+def report_command(path: Path) -> None:
+    """Redraw a study's page, or a comparison's and those of its studies."""
+    from .reports.page import write_report
+
+    folder = StudyFolder(path)
+    compares = SAMPLES in folder.summary()
+    with folder.locked():
+        write_report(folder)
+    if not compares:
+        print_closing(folder)
+        return
+    for name in folder.table("samples").query("status == 'done'")["sample"]:
+        say(f"== {name}")
+        report_command(folder.path / name)
+    print_samples_closing(folder)
+
+
+def _plan(source: Source, options: Options) -> tuple[Plan, list[str]]:
+    settings = Settings.resolve(**options)
+    with collect_notes() as notes:
+        return make_plan(read_dataset(source, settings)[0], settings), notes
+
+
+def _samples(source: object, sheet: Path | None) -> list[Sample]:
+    if sheet is None or source is not None:
+        raise InputError("Give either one INPUT, or a sheet of them with --samples.")
+    with collect_notes() as notes:
+        samples = read_sheet(sheet)
+    say(*(f"Note: {text}" for text in notes))
+    return samples

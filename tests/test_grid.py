@@ -1,0 +1,202 @@
+"""Presets, parameter axes, exclusions and mitochondrial cut-offs."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import scsteady
+from scsteady import AnalysisNote, InputError
+from scsteady.analyses.axes import by_changed_axis, by_shared_choice
+from scsteady.flows.grid import pipelines_of
+from scsteady.flows.settings import Settings
+from scsteady.methods import plugins
+
+from helpers import ONE_SUBSET, plan_of, steps_of, stored_files
+
+GRID = {"preprocess": ["none/log"], "reduce": ["pca", "umap"], "method": ["leiden"]}
+
+
+def ids(**options):
+    return [pipeline.id for pipeline in pipelines_of(Settings.resolve(**options))]
+
+
+def test_the_papers_grid(line):
+    plan = plan_of(line, preset="paper", time="time")
+    stages = Counter(analysis.pipeline.plugins[-1].spec.stage for analysis in plan.analyses)
+    assert stages == {"trajectory": 768, "clusters": 576}
+    assert not plan.skip_reasons()
+    by_id = {analysis.pipeline.id: analysis.steps for analysis in plan.analyses}
+    slingshot = by_id["drimpute/sctransform/vae/slingshot"]
+    assert slingshot["trajectory"].inputs["clusters"].name == "drimpute/quickcluster"
+    assert slingshot["components"] is by_id["drimpute/sctransform/diffmap/leiden"]["components"]
+    assert slingshot["components"].scratch
+    pooled = plan_of(line).subset_table()
+    pd.testing.assert_frame_equal(plan.subset_table(), pooled)
+
+
+def test_full_has_every_plugin_and_never_imputes_before_a_denoiser():
+    pipelines = pipelines_of(Settings.resolve(preset="full"))
+    assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins())
+    assert {p.id.split("/")[0] for p in pipelines if "/dca_" in p.id} == {"none"}
+    assert set(ids()) | set(ids(preset="paper")) <= {pipeline.id for pipeline in pipelines}
+
+
+def test_lists_become_axes_in_the_ids():
+    parameters = {
+        "umap": {"n_neighbors": [10, 30], "min_dist": 0.1},
+        "leiden": {"resolution": [0.5, 1, 1.0]},
+    }
+    assert ids(grid=GRID, parameters=parameters) == [
+        f"none/log/{reduce}/leiden(resolution={resolution})"
+        for reduce in ("pca", "umap(n_neighbors=10)", "umap(n_neighbors=30)")
+        for resolution in (0.5, 1)
+    ]
+
+
+def test_component_axes_apply_only_where_components_are_used(line):
+    grid = {"preprocess": "none/sctransform", "reduce": "pca", "method": ["leiden", "toomanycells"]}
+    assert ids(grid=grid, components={"n_hvg": [100, "all"], "n_pcs": [5]}) == [
+        "none/sctransform(n_hvg=100,n_pcs=5)/pca/leiden",
+        "none/sctransform(n_hvg=all,n_pcs=5)/pca/leiden",
+        "none/sctransform/none/toomanycells",
+    ]
+    assert scsteady.apply(line, "none/log(n_pcs=5)/pca").obsm["X_pca"].shape == (150, 5)
+    assert (
+        Settings.resolve(preset="paper", components={"n_pcs": 9}).components_of("tsne")["n_pcs"]
+        == 9
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "n_left"),
+    [
+        ("*/*/umap", 2),
+        ("*/*/umap(n_neighbors=10)/*", 4),
+        ("*/*/u*/leiden(resolution=2.0)", 4),
+        ("*/*/pca/*(resolution=1)", 5),
+    ],
+)
+def test_exclusions(pattern, n_left):
+    parameters = {"umap": {"n_neighbors": [10, 30]}, "leiden": {"resolution": [1, 2]}}
+    assert len(ids(grid=GRID | {"exclude": [pattern]}, parameters=parameters)) == n_left
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"parameters": {"umap": {"n_neighbours": [10]}}}, "It has 'n_neighbors'"),
+        ({"parameters": {"tsne": {"init": ["pca", "spectral"]}}}, "'pca' or 'random'"),
+        ({"parameters": {"vae": {"patience": [5, 0]}}}, "patience=0"),
+        ({"parameters": {"leiden": {"resolution": []}}}, "is empty"),
+        ({"parameters": {"leiden": {"resolution": float("inf")}}}, "finite"),
+        ({"components": {"hvg": 5}}, "It has 'n_hvg'"),
+        ({"components_for": {"leiden": {}}}, "choose from .*'umap'"),
+        ({"grid": {"exclude": "*/*/umapp"}}, "matches no pipeline"),
+        ({"grid": {"exclude": "*"}}, "leaves no pipeline"),
+        ({"parameters": {"leiden": {"resolution": list(range(1, 200))}}}, "over 2,000 pipelines"),
+    ],
+)
+def test_wrong_grids_fail_before_any_work(options, message):
+    with pytest.raises(InputError, match=message):
+        ids(**options)
+
+
+@pytest.mark.parametrize("preset", ["quick", "paper", "full"])
+def test_written_settings_repeat_a_grid(line, tmp_path, preset):
+    axes = {"parameters": {"umap": {"min_dist": [0.1, 0.5]}}, "components": {"n_pcs": [10, 20]}}
+    plan = plan_of(line, preset=preset, time="time", subsets=ONE_SUBSET, **axes)
+    (tmp_path / "study.toml").write_text(plan.to_toml())
+    assert steps_of(plan_of(line, config=tmp_path / "study.toml")).keys() == steps_of(plan).keys()
+
+
+def test_pairs_that_isolate_an_axis():
+    pipelines = ids(
+        grid=GRID, parameters={"umap": {"n_neighbors": [10, 30]}}, components={"n_pcs": [5, 9]}
+    )
+    changed = by_changed_axis(pd.DataFrame(1.0, pipelines, pipelines))
+    assert {axis: len(x) for axis, x in changed.items() if len(x)} == {
+        "reduce": 4,
+        "umap n_neighbors": 2,
+        "n_pcs": 3,
+    }
+
+    pipelines = [f"{pair}/none/x" for pair in ("none/a", "none/b", "none/c", "i/a", "i/b")]
+    matrix = pd.DataFrame(np.add.outer(np.arange(5), np.arange(5)) / 10, pipelines, pipelines)
+    assert {k: x.tolist() for k, x in by_shared_choice(matrix, "impute").items()} == {
+        "none": [0.1],
+        "i": [0.7],
+    }
+
+
+def test_adding_a_value_or_a_method_computes_only_what_is_new(line, tmp_path, prefect_server):
+    def run(**options):
+        return scsteady.run(line, tmp_path, subsets=ONE_SUBSET, progress=False, **options)
+
+    run(grid=GRID)
+    before = stored_files(tmp_path)
+    study = run(
+        grid=GRID | {"method": ["leiden", "toomanycells"]},
+        parameters={"umap": {"n_neighbors": [15, 30]}},
+    )
+    after = stored_files(tmp_path)
+    assert before.items() <= after.items()
+    assert len(after) - len(before) == 4  # an embedding, its clusters, the new method, the scores
+    assert "none/log/umap(n_neighbors=30)/leiden" in study.matrix("leiden_ari")
+    assert "umap n_neighbors" in (tmp_path / "report.html").read_text()
+    assert study.apply("none/log/umap(n_neighbors=30)").obsm["X_umap"].shape[1] == 2
+
+
+@pytest.fixture
+def with_mito(line):
+    adata = line.copy()
+    adata.var_names = [
+        f"mt-{name}" if index < 20 else name for index, name in enumerate(adata.var_names)
+    ]
+    adata.var["is_mito"] = np.arange(300) < 20
+    adata.obs["fraction"] = adata.X[:, :20].sum(axis=1).A1 / adata.X.sum(axis=1).A1
+    adata.obs["percent"] = 100 * adata.obs["fraction"]
+    return adata
+
+
+@pytest.mark.parametrize("mito", [None, "MT-", "is_mito", "fraction", "percent"])
+def test_mitochondrial_cut_offs_are_an_axis_of_the_subsets(with_mito, mito):
+    cut = round(with_mito.obs["percent"].median(), 1)
+    plan = plan_of(
+        with_mito, mito=mito, subsets={"mads": 99, "gene_percents": 1, "mito_percents": [cut, 100]}
+    )
+    assert [subset.name for subset in plan.subsets] == [
+        "99mad_1pct_100mito",
+        f"99mad_1pct_{cut:g}mito",
+    ]
+    assert set(plan.subsets[1].cells) == set(np.flatnonzero(with_mito.obs["percent"] <= cut))
+
+
+def test_without_such_genes_the_share_is_unknown_and_never_zero(line):
+    with pytest.warns(AnalysisNote, match="share is unknown"):
+        assert plan_of(line, mito="MT-").subset_table()["median_mito_percent"].isna().all()
+    with pytest.raises(InputError, match="share is unknown"):
+        plan_of(line, subsets={"mito_percents": [5]})
+    with pytest.raises(InputError, match="must hold percentages"):
+        plan_of(line, mito="label")
+
+
+def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server):
+    adata = scsteady.simulate("line", n_cells=60, n_genes=200, depth=10)
+    short = {name: {"max_epochs": 10} for name in ("vae", "dca_nb", "dca_zinb")}
+    study = scsteady.run(
+        adata,
+        tmp_path,
+        preset="paper",
+        time="time",
+        subsets=ONE_SUBSET,
+        parameters=short,
+        progress=False,
+    )
+    assert study.summary["analyses"] == {"planned": 112, "done": 112, "failed": 0, "skipped": 0}
+    sizes = {
+        name: len(study.matrix(name))
+        for name in ("leiden_ari", "toomanycells_ari", "slingshot_entropy", "wot_spearman")
+    }
+    assert list(sizes.values()) == [40, 8, 40, 8]
