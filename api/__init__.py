@@ -42,6 +42,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version(__name__)
     if name in _HOMES:
         return getattr(import_module(_HOMES[name], __name__), name)
+    if name in ("datasets", "methods"):
+        return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -20,6 +20,7 @@ from .flows.progress import duration
 from .flows.schedule import Ledger, analysis_batches
 from .flows.settings import Settings
 from .reports.findings import failure_causes, headlines, lost_groups
+from .reports.glossary import counted
 
 
 def input_facts(source: Path, **options: Any) -> dict[str, Any]:
@@ -66,7 +67,7 @@ def print_plan(
     for text in notes:
         say(f"Note: {text}")
     say(
-        f"Grid: {len(plan.subsets)} subset{'s' * (len(plan.subsets) > 1)} ({len(plan.distinct_subsets)} distinct) × "
+        f"Grid: {counted(len(plan.subsets), 'subset')} ({len(plan.distinct_subsets)} distinct) × "
         f"{len(plan.pipelines)} pipelines = {len(plan.analyses):,} analyses"
     )
     if detailed:
@@ -82,8 +83,8 @@ def print_plan(
         say(f"Warning: {text}")
     if batches or detailed:
         say(
-            f"Expected: about {duration(expected.seconds)} with {expected.workers} "
-            f"worker{'s' * (expected.workers > 1)}, {_size(expected.memory)} of memory, "
+            f"Expected: about {duration(expected.seconds)} with "
+            f"{counted(expected.workers, 'worker')}, {_size(expected.memory)} of memory, "
             f"{_size(expected.disk)} of disk (and {_size(expected.scratch)} while it runs)"
         )
 

@@ -18,7 +18,7 @@ from ..methods.pipeline import (
 )
 from .settings import Settings
 
-MAX_PIPELINES = 2000
+MAX_PIPELINES = 1000
 
 
 def pipelines_of(settings: Settings) -> list[Pipeline]:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,8 @@ def prefect_connection(log: Path) -> Iterator[None]:
         if not Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser().exists():
             variables["PREFECT_HOME"] = str(home)
         stack.enter_context(_environment(variables))
+        # Importing Prefect also gives the caller's root logger a handler.
+        stack.callback(setattr, logging.root, "handlers", list(logging.root.handlers))
 
         from prefect import settings
 
@@ -116,8 +119,10 @@ def _flush() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    for service in (EventsWorker, APILogWorker):
-        service.drain_all(timeout=10, at_exit=False)
+    # In another thread, because inside a notebook's event loop these calls would not wait.
+    with ThreadPoolExecutor(1) as thread:
+        for service in (EventsWorker, APILogWorker):
+            thread.submit(service.drain_all, timeout=10, at_exit=False).result()
 
 
 @contextmanager

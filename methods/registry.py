@@ -129,15 +129,14 @@ def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str)
 
 def validated(plugin: Any, parameters: Mapping[str, Any]) -> Any:
     """An instance of a plug-in class, with `parameters` checked against its annotations."""
-    if not parameters:
-        return plugin()
     from pydantic import ValidationError
 
-    name, known = plugin.spec.name, [field.name for field in dataclasses.fields(plugin)]
-    if unknown := [key for key in parameters if key not in known]:
-        raise InputError(f"{name} has no parameter {listing(unknown)}. It has {listing(known)}.")
+    # Defaults are converted too, so that a float's default of 1 has the same key as a given 1.
+    name, defaults = plugin.spec.name, dataclasses.asdict(plugin())
+    if unknown := [key for key in parameters if key not in defaults]:
+        raise InputError(f"{name} has no parameter {listing(unknown)}. It has {listing(defaults)}.")
     try:
-        instance = _adapter(plugin).validate_python(dict(parameters))
+        instance = _adapter(plugin).validate_python(defaults | dict(parameters))
     except ValidationError as error:
         problem = error.errors()[0]
         where = f"{name}({problem['loc'][0]}={problem['input']!r})" if problem["loc"] else name

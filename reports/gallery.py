@@ -19,6 +19,7 @@ from ..core.trajectory import Trajectory
 from ..core.values import Clusters
 from ..methods.pipeline import NONE, split_id
 from .drawing import FAINT, GRID, MISSING, add_axes
+from .glossary import counted
 
 _MAX_POINTS = 2000
 _PANEL = 1.55
@@ -129,23 +130,17 @@ class Gallery:
         match = scipy.optimize.linear_sum_assignment(overlap, maximize=True)[1]
         colours = matplotlib.colormaps["tab20"]((2 * match + match // 10) % 20)[labels]
         colours[result.labels < 0] = _GREY
-        return Panel(points, colours, _counted(len(names[names >= 0]), "cluster"))
+        return Panel(points, colours, counted(len(names[names >= 0]), "cluster"))
 
     def _trajectory_panel(self, points: np.ndarray, result: Trajectory) -> Panel:
         if self._early is None:
             # With no root or time, the first panel's start turns all the others.
             self._early = np.argsort(result.pseudotime)[: max(1, result.n_cells // 10)]
         pseudotime = result.pseudotime_from(self._early)
-        captions = (
-            [] if result.lineages is None else [_counted(result.lineages.shape[1], "lineage")]
-        )
+        captions = [] if result.lineages is None else [counted(result.lineages.shape[1], "lineage")]
         if np.isnan(pseudotime).any():
             captions.append(f"{np.mean(~np.isnan(pseudotime)):.0%} placed")
         return Panel(points, _by_rank(pseudotime, "viridis"), ", ".join(captions))
-
-
-def _counted(n: int, noun: str) -> str:
-    return f"{n} {noun}{'s' * int(n != 1)}"
 
 
 def _by_rank(values: np.ndarray, scale: str) -> np.ndarray:

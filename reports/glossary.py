@@ -86,3 +86,8 @@ SCORES = {
 def in_words(score: float) -> str:
     """How alike two results with this score are."""
     return next(words for lowest, words in BANDS if round(score, 2) >= lowest)
+
+
+def counted(n: int, noun: str) -> str:
+    """`1 cluster`, `2 clusters`."""
+    return f"{n} {noun}{'s' * (n != 1)}"

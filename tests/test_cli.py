@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -126,3 +127,28 @@ def test_failures_show_in_the_closing_lines_and_the_exit_code(workspace):
     assert done.returncode == 3
     assert "Failed (2 analyses): none/log/pca/flaky: ValueError: <b>no luck</b>" in done.stdout
     assert "2 analyses failed" in (workspace / "s/report.html").read_text()
+
+
+NOTEBOOK = """
+import asyncio, logging, scsteady
+from dataclasses import dataclass
+from scsteady.methods import Trajectory, register
+
+@register("trajectory", name="mine", version=1)
+@dataclass(frozen=True)
+class Mine:
+    def run(self, embedding, *, rng):
+        print("noise")
+        return Trajectory.line(embedding.values[:, 0], cells=embedding.cells)
+
+async def cell():
+    grid = {"preprocess": "none/log", "reduce": "pca", "method": "mine"}
+    return scsteady.run("line.h5ad", "study", config="two.toml", grid=grid, progress=False)
+
+print(asyncio.run(cell()).summary["analyses"]["done"], logging.root.handlers)
+"""
+
+
+def test_python_runs_quietly_in_an_event_loop_with_a_plugin_of_its_own(workspace):
+    done = subprocess.run([sys.executable, "-c", NOTEBOOK], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("2 []\n", "")

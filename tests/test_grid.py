@@ -95,7 +95,7 @@ def test_exclusions(pattern, n_left):
         ({"components_for": {"leiden": {}}}, "choose from .*'umap'"),
         ({"grid": {"exclude": "*/*/umapp"}}, "matches no pipeline"),
         ({"grid": {"exclude": "*"}}, "leaves no pipeline"),
-        ({"parameters": {"leiden": {"resolution": list(range(1, 200))}}}, "over 2,000 pipelines"),
+        ({"parameters": {"leiden": {"resolution": list(range(1, 200))}}}, "over 1,000 pipelines"),
     ],
 )
 def test_wrong_grids_fail_before_any_work(options, message):

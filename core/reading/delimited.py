@@ -41,7 +41,7 @@ def read_delimited(
     if decoded is None:
         raise InputError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
     text = unicodedata.normalize("NFC", str(decoded))
-    lines = [line for line in text.splitlines() if line.strip(_SEPARATORS + '"')]
+    lines = [line for line in text.splitlines() if line.strip(_SEPARATORS + '"`')]
     header_row: int | None
     if header_name:
         separator, rows, header_row = _locate_header(lines, header_name, path)

@@ -46,7 +46,7 @@ def log_at_median_depth(mean: np.ndarray, totals: np.ndarray) -> np.ndarray:
     name="dca_nb",
     version=1,
     denoises=True,
-    libraries=("jax", "optax"),
+    libraries=("jax",),
     cost=Cost(cells=5, entries=30),
 )
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class NegativeBinomialDCA(_DCA):
     name="dca_zinb",
     version=1,
     denoises=True,
-    libraries=("jax", "optax"),
+    libraries=("jax",),
     cost=Cost(cells=5, entries=30),
 )
 @dataclass(frozen=True, kw_only=True)

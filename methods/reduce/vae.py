@@ -11,7 +11,7 @@ from ..interface import Cost
 from ..registry import register
 
 
-@register("reduce", name="vae", version=1, libraries=("jax", "optax"), cost=Cost(cells=32))
+@register("reduce", name="vae", version=1, libraries=("jax",), cost=Cost(cells=18))
 @dataclass(frozen=True, kw_only=True)
 class VAE:
     """The few numbers per cell from which a neural network best rebuilds its expression."""

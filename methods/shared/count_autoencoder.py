@@ -1,6 +1,7 @@
 """DCA's network and its training, in JAX."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -60,7 +61,7 @@ def fit_autoencoder(
 
     weights = _first_weights(n_genes, width, 2 + zero_inflated, rng)
     statistics = [(jnp.zeros(size), jnp.ones(size)) for size in _HIDDEN]
-    state, rate, losses = _start(weights), 1e-3, []
+    state, rate, losses = jax.tree.map(jnp.zeros_like, weights), 1e-3, []
     plateau_best, plateau = np.inf, 0
     for _ in range(max_epochs):
         for rows, mask in batches(rng.permutation(training), _BATCH, _BATCH):
@@ -169,7 +170,11 @@ def _surrogate_loss(
     return sum((h * s * share).sum() for h, s in zip(heads, slopes, strict=True)), updated
 
 
-_start, _step = rmsprop(_surrogate_loss, clip=5.0)
+@partial(jax.jit, donate_argnums=(0, 1))
+def _step(weights: Weights, state: Weights, rate: float, *batch: Any) -> tuple[Any, Any, Any]:
+    gradient, statistics = jax.grad(_surrogate_loss, has_aux=True)(weights, *batch)
+    gradient = jax.tree.map(lambda g: jnp.clip(g, -5, 5), gradient)
+    return *rmsprop(weights, gradient, jax.tree.map(jnp.square, gradient), state, rate), statistics
 
 
 @jax.jit

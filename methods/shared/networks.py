@@ -1,8 +1,7 @@
 """What DCA and the VAE share: layers, RMSprop and padded batches. Importing it loads JAX."""
 
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 # Several workers may share one GPU, and JAX would otherwise claim most of it for the first.
@@ -10,13 +9,11 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
 import numpy as np
-import optax
 
 from ...core.errors import AnalysisError
 
 Layer = tuple[np.ndarray, np.ndarray]
 Weights = Any
-Step = Callable[..., tuple[Weights, Any, Any]]
 
 
 def dense_layer(n_in: int, n_out: int, rng: np.random.Generator) -> Layer:
@@ -55,18 +52,15 @@ def batches(cells: np.ndarray, size: int, multiple: int) -> Iterator[tuple[np.nd
         yield np.resize(rows, length), (np.arange(length) < len(rows)).astype(np.float32)
 
 
-def rmsprop(loss: Callable[..., Any], clip: float | None = None) -> tuple[Callable[..., Any], Step]:
-    """Keras's RMSprop for a loss that returns (value, extra): its initialiser and compiled step."""
-    scale = optax.scale_by_rms(decay=0.9, eps=1e-7, eps_in_sqrt=False)
-    optimiser = optax.chain(optax.clip(clip), scale) if clip else scale
-
-    @partial(jax.jit, donate_argnums=(0, 1))
-    def step(weights: Weights, state: Any, rate: float, *batch: Any) -> tuple[Weights, Any, Any]:
-        gradient, extra = jax.grad(loss, has_aux=True)(weights, *batch)
-        direction, state = optimiser.update(gradient, state)
-        return jax.tree.map(lambda w, d: w - rate * d, weights, direction), state, extra
-
-    return jax.jit(optimiser.init), step
+def rmsprop(
+    weights: Weights, gradient: Weights, squares: Weights, state: Weights, rate: float
+) -> tuple[Weights, Weights]:
+    """A step of Keras's RMSprop. `state` is the running mean of `squares`, the squared gradient."""
+    state = jax.tree.map(lambda old, new: 0.9 * old + 0.1 * new, state, squares)
+    moved = jax.tree.map(
+        lambda w, g, v: w - rate * g / (jax.numpy.sqrt(v) + 1e-7), weights, gradient, state
+    )
+    return moved, state
 
 
 def epochs_since_best(losses: list[float]) -> int:

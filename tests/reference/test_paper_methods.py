@@ -92,5 +92,4 @@ def test_the_vae_beats_predicting_each_genes_mean(shared, seed):
     options = {"n_latent": 2, "rate": 1e-4, "max_epochs": 300, "patience": 15, "rng": rng}
     fit = fit_vae(rotation.values, training, validation, n_genes=rotation.n_genes, **options)
     errors = expression.values[validation] - expression.values[training].mean(axis=0)
-    print("ratio", fit.losses[-1] / (errors**2).sum(axis=1).mean())
     assert fit.losses[-1] <= 0.97 * (errors**2).sum(axis=1).mean()
