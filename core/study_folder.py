@@ -140,7 +140,11 @@ class StudyFolder:
         path = self.path / f"{name}.csv"
         if not path.exists():
             raise InputError(f"{path} is missing. Repeat the study's `scsteady run` to restore it.")
-        return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, _from_text))
+        table = pd.read_csv(
+            path, dtype=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
+        )
+        text = table.columns.intersection(_TEXT_COLUMNS)
+        return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in text})
 
     def matrix(self, name: str) -> pd.DataFrame:
         """A pipeline × pipeline matrix."""
@@ -165,7 +169,3 @@ class StudyFolder:
 
 def _as_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_START) else value
-
-
-def _from_text(value: str) -> str:
-    return value.removeprefix("'")

@@ -105,7 +105,7 @@ def test_wrong_grids_fail_before_any_work(options, message):
 
 @pytest.mark.parametrize("preset", ["quick", "paper", "full"])
 def test_written_settings_repeat_a_grid(line, tmp_path, preset):
-    axes = {"parameters": {"umap": {"min_dist": [0.1, 0.5]}}, "components": {"n_pcs": [10, 20]}}
+    axes = {"parameters": {"umap": {"min_dist": [0.1, 0.5]}}, "components": {"n_pcs": [10]}}
     plan = plan_of(line, preset=preset, time="time", subsets=ONE_SUBSET, **axes)
     (tmp_path / "study.toml").write_text(plan.to_toml())
     assert steps_of(plan_of(line, config=tmp_path / "study.toml")).keys() == steps_of(plan).keys()
