@@ -112,6 +112,11 @@ def against_python(n_cells):
         scanpy.pl.paga(data, plot=False)
         scanpy.tl.umap(data, init_pos="paga")
 
+    def clusters():
+        data = anndata.AnnData(points)
+        scanpy.pp.neighbors(data, 15, use_rep="X")
+        scanpy.tl.leiden(data, flavor="igraph", n_iterations=2, directed=False)
+
     def ten_palantirs():
         maps = palantir.utils.run_diffusion_maps(pd.DataFrame(points, cells))
         space = palantir.utils.determine_multiscale_space(maps)
@@ -133,6 +138,7 @@ def against_python(n_cells):
         ("paga_umap", {}, {"scanpy": paga}),
         ("tsne", {}, tsnes),
         ("diffmap", {}, {"scanpy": partial(diffusion, 30, 3, False)}),
+        ("leiden", {}, {"scanpy, with igraph": clusters}),
         ("dpt", {"root": root}, {"scanpy": partial(diffusion, 15, 10, True)}),
         ("palantir", {"root": root}, {"palantir, with fates": ten_palantirs}),
         ("wot", {"time": time}, {"wot": transport_maps}),

@@ -23,7 +23,7 @@ from .glossary import counted
 
 _MAX_POINTS = 2000
 _PANEL = 1.55
-_MAX_ROWS, _MAX_COLUMNS = 12, 16
+_MOST_SHOWN = {"preprocess": 14, "reduce": 10, "label": 12}
 _GREY = matplotlib.colors.to_rgba(MISSING)
 
 
@@ -52,7 +52,7 @@ class Gallery:
         self._rows = analyses.assign(
             preprocess=parts[0] + "/" + parts[1], reduce=parts[2], label=parts[3]
         )
-        for side, most in (("preprocess", _MAX_COLUMNS), ("reduce", _MAX_ROWS)):
+        for side, most in _MOST_SHOWN.items():
             self._rows = self._rows[
                 self._rows[side].isin([*self._rows[side].unique()[:most], NONE])
             ]
@@ -83,10 +83,11 @@ class Gallery:
         # Methods that use no embedding are shown on the first flat one.
         flat = min(self._embeddings, key=lambda place: self._embeddings[place].values.shape[1])[0]
         rest = drawn[drawn["reduce"] == NONE]
-        rest = rest[[not key or isinstance(self._load(key), Trajectory) for key in rest["result"]]]
-        if len(rest):
-            title = ", ".join(rest["label"].unique())
-            yield from self._results(title, rest, lambda row: (f"{row.label}\non {flat}", flat))
+        for kind in (Clusters, Trajectory):
+            is_kind = [bool(key) and isinstance(self._load(key), kind) for key in rest["result"]]
+            rows = rest[rest["label"].isin(rest.loc[is_kind, "label"])]
+            title = ", ".join(rows["method"].unique())
+            yield from self._results(title, rows, lambda row: (f"{row.label}\non {flat}", flat))
         figure = self._one_colouring(
             _by_rank(self._dataset.counts.totals()[self._cells], "cividis")
         )
@@ -177,8 +178,9 @@ def _grid(panels: Mapping[tuple[str, str], Panel]) -> Figure:
         axes.text(x + 0.03, y + 0.97, panel.caption, size=6.5, color=FAINT)
         if panel.points is not None and panel.colours is not None:
             flat = panel.points[:_MAX_POINTS, [0, min(1, panel.points.shape[1] - 1)]]
-            flat = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), 1e-30)
-            places.append(flat * (0.88, -0.82) + (x + 0.06, y + 0.87))
+            low, span = flat.min(axis=0), np.ptp(flat, axis=0)
+            flat = (flat - low - span / 2) / (span.max() or 1)
+            places.append(flat * (0.84, -0.84) + (x + 0.5, y + 0.46))
             colours.append(panel.colours[:_MAX_POINTS])
     size = np.clip(2500 / len(places[0]), 1.5, 12)
     axes.scatter(*np.vstack(places).T, c=np.vstack(colours), s=size, linewidths=0, rasterized=True)

@@ -10,7 +10,12 @@ STAGES = {
     "thresholds": "quality thresholds",
 }
 # A reading aid, not a test: the lowest score for each phrase.
-BANDS = ((0.9, "nearly the same"), (0.75, "similar"), (0.5, "only partly alike"), (-1, "different"))
+BANDS = (
+    (0.9, "nearly the same"),
+    (0.75, "similar"),
+    (0.5, "only partly alike"),
+    (-1, "largely different"),
+)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Palette:
         self._choices = [list(dict.fromkeys(column)) for column in columns]
 
     def colour(self, stage: int, choice: str) -> str:
-        index = self._choices[stage].index(choice) + 2 * stage
+        index = self._choices[stage].index(choice) + 3 * stage
         return "#f1f2f4" if choice == NONE else _CHOICE_COLOURS[index % len(_CHOICE_COLOURS)]
 
     def arrange(self, pipelines: Sequence[str]) -> list[str]:
@@ -129,7 +129,7 @@ def draw_heatmap(
 
 
 def _text_length(text: str, font: float) -> float:
-    return 0.1 + 0.0083 * font * len(text)
+    return 0.14 + 0.0083 * font * len(text)
 
 
 def _paint(

@@ -13,6 +13,7 @@ from .glossary import SCORES, ScoreWords
 from .heatmap import Layer, Palette, draw_heatmap
 
 _SMALLEST_VARIANCE_SCALE = 0.01
+_READOUT_UP_TO = 300  # beyond this the squares are too small to point at
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class MatrixView:
     agreement: Picture
     variance: Picture | None
     by_interval: list[dict[str, Any]]
-    readout: dict[str, Any]
+    readout: dict[str, Any] | None
 
 
 def view_matrix(folder: StudyFolder, name: str, palette: Palette) -> MatrixView:
@@ -70,7 +71,9 @@ def view_matrix(folder: StudyFolder, name: str, palette: Palette) -> MatrixView:
             "score": _rounded(centre, 2),
             "variance": _rounded(variance, 4),
             "subsets": count.to_numpy().tolist(),
-        },
+        }
+        if len(order) <= _READOUT_UP_TO
+        else None,
     )
 
 

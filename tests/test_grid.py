@@ -200,3 +200,4 @@ def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server):
         for name in ("leiden_ari", "toomanycells_ari", "slingshot_entropy", "wot_spearman")
     }
     assert list(sizes.values()) == [40, 8, 40, 8]
+    assert "clusters: toomanycells" in (tmp_path / "report.html").read_text()
