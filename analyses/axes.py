@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..methods.pipeline import COMPONENT_SETTINGS, SLOTS, split_id, split_part
+from ..methods.pipeline import SLOTS, split_id, split_part
+from ..methods.shared.components import COMPONENT_SETTINGS
 
 
 def axis_table(pipelines: Sequence[str]) -> pd.DataFrame:

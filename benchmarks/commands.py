@@ -14,6 +14,8 @@ from common import SHARED, yardstick
 import anndata
 import psutil
 
+from scsteady import simulate
+
 
 def measure(label: str, *arguments: object, **variables: str) -> None:
     started, peak, cpu = time.perf_counter(), 0, {}
@@ -43,6 +45,21 @@ def one_subset_of_the_papers_grid(folder: Path) -> None:
     measure("one subset of `paper`", "run", folder / "baseline.h5ad", *options, "-o", folder / "p")
 
 
+def sixty_cells(folder: Path) -> None:
+    adata = anndata.read_h5ad(SHARED / "data/pancreas_beta.h5ad")
+    adata[adata.obs.sample(60, random_state=0).index].write_h5ad(folder / "sixty.h5ad")
+    for preset in ("quick", "paper"):
+        options = ("--preset", preset, "--time", "time", "-o", folder / f"sixty_{preset}")
+        measure(f"`{preset}`, 60 cells of pancreas_beta", "run", folder / "sixty.h5ad", *options)
+
+
+def many_cells(folder: Path) -> None:
+    simulate("fork", n_cells=5000, n_genes=14_000, depth=0.5).write_h5ad(folder / "many.h5ad")
+    (folder / "many.toml").write_text("[subsets]\nmads = 3\ngene_percents = 1\n")
+    options = ("--time", "time", "--config", folder / "many.toml", "-o", folder / "many")
+    measure("one subset of `quick`, 5,000 × 14,000", "run", folder / "many.h5ad", *options)
+
+
 def main() -> None:
     print(f"yardstick {yardstick():.2f} s\n| Command | Seconds | CPU seconds | GB | |")
     beta, mixture = (SHARED / f"data/{name}.h5ad" for name in ("pancreas_beta", "rnamix_celseq2"))
@@ -59,6 +76,8 @@ def main() -> None:
         measure("`report`", "report", folder / "beta")
         measure("`run` rnamix_celseq2", "run", mixture, "-o", folder / "mixture")
         one_subset_of_the_papers_grid(folder)
+        sixty_cells(folder)
+        many_cells(folder)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.values import Components, Counts, Embedding
 from .registry import create, validated
-from .shared.components import VariableComponents
+from .shared.components import COMPONENT_SETTINGS, VariableComponents
 
 NONE = "none"
 SLOTS = {
@@ -20,8 +19,6 @@ SLOTS = {
     "reduce": ("reduce",),
     "method": ("clusters", "trajectory"),
 }
-# These say how expression becomes components. In an id they follow the normalisation.
-COMPONENT_SETTINGS = tuple(field.name for field in dataclasses.fields(VariableComponents))
 Parameters = Mapping[str, Mapping[str, Any]]
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from ..core.errors import InputError, listing
 from .interface import NEEDS, SCORES, STAGES, Cost, Spec
+from .shared.components import COMPONENT_SETTINGS
 
 ENTRY_POINT_GROUP = "scsteady.methods"
 _UNKNOWN_COST = Cost(cells=0.5)
@@ -79,6 +80,9 @@ def register(
     def decorate(plugin: Any) -> Any:
         if not (dataclasses.is_dataclass(plugin) and vars(plugin)["__dataclass_params__"].frozen):
             raise TypeError(f"Put @dataclass(frozen=True, kw_only=True) under @register on {name}")
+        reserved = [key for key in COMPONENT_SETTINGS if key in plugin.__dataclass_fields__]
+        if stage == "normalize" and reserved:
+            raise ValueError(f"Rename {listing(reserved)}: ids use that name for the components")
         # Running a notebook cell again redefines the same class, which is no conflict.
         if name in _registered and _origin(_registered[name]) != _origin(plugin):
             raise ValueError(f"The name {name!r} is taken by {_origin(_registered[name])}")

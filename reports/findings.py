@@ -102,7 +102,7 @@ def lost_groups(groups: pd.DataFrame) -> list[str]:
     """A sentence for each group of which some subset loses over half."""
     lost = groups[2 * groups["kept"] < groups["total"]]
     return [
-        f"Over half of {group!r} ({column}) is lost in {', '.join(rows['subset'])}: as few as "
+        f"Over half of {str(group)!r} ({column}) is lost in {', '.join(rows['subset'])}: as few as "
         f"{rows['kept'].min()} of its {rows['total'].iloc[0]} cells remain."
         for (column, group), rows in lost.groupby(["column", "group"], sort=False)
     ]

@@ -143,7 +143,7 @@ def _paint(
         shown = ~np.isnan(layer.values)
         pixels[shown] = scale(np.clip(layer.values[shown] / layer.top, 0, 1))
         for row, column in np.argwhere(shown) if n <= _NUMBERS_UP_TO else ():
-            text = f"{layer.values[row, column]:.{layer.digits}f}"
+            text = f"{layer.values[row, column]:z.{layer.digits}f}"
             place = (column + 0.5) * cell, (row + 0.5) * cell
             canvas.text(
                 *place, text, ha="center", va="center", size=7.5, color=ink_on(pixels[row, column])

@@ -58,8 +58,8 @@ def _homogeneity(folder: StudyFolder) -> dict[str, Any]:
     for pipeline, row in table[["homogeneity", "n_clusters"]].median().dropna().iterrows():
         impute, normalize, reduce, method = split_id(pipeline)
         own = tables.setdefault(method, {"rows": {}, "columns": {}})
-        own["columns"][impute, normalize] = None
-        own["rows"].setdefault(reduce, {})[impute, normalize] = row.to_dict()
+        own["columns"][reduce] = None
+        own["rows"].setdefault((impute, normalize), {})[reduce] = row.to_dict()
     return tables
 
 

@@ -39,7 +39,7 @@ def test_a_lost_root_is_reported_and_never_replaced(line):
     lost = {a.pipeline.choices[-1].label for a in plan.analyses if a.skipped}
     assert lost == {"slingshot", "palantir", "dpt"}
     assert all(root in reason for reason in plan.skip_reasons())
-    assert root in lost_groups(plan.group_table())[0]
+    assert lost_groups(plan.group_table())[0].startswith(f"Over half of '{root}' (root)")
 
 
 def test_thresholds_are_taken_within_time_points_else_batches():

@@ -1,6 +1,6 @@
 """Variable genes and their principal components, which feed every later stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -62,6 +62,10 @@ class VariableComponents:
     def is_wide(self) -> bool:
         """Whether the result is too large to keep in a study."""
         return self.n_pcs == "all" or self.n_pcs > 100
+
+
+# In a pipeline's id these follow the normalisation.
+COMPONENT_SETTINGS = tuple(field.name for field in fields(VariableComponents))
 
 
 def _gene_variances(values: np.ndarray) -> np.ndarray:
