@@ -26,15 +26,21 @@ def fuzzy_neighbors(
     excess = np.maximum(others - nearest, 0)
     scale = np.maximum(distance.mean(axis=1, keepdims=True), 1e-30)
 
-    # Bisect each point's bandwidth, on the log scale, until its weights sum to log2(k).
-    low, high = 1e-3 * scale, 1e3 * scale
-    for _ in range(24):
-        bandwidth = np.sqrt(low * high)
-        weights = np.exp(-excess / bandwidth)
-        too_wide = weights.sum(axis=1, keepdims=True) > np.log2(n_neighbors)
-        low, high = np.where(too_wide, low, bandwidth), np.where(too_wide, bandwidth, high)
-    directed = neighbor_matrix(index[:, 1:], weights)
-    graph = (directed + directed.T - directed * directed.T).tocsr()
+    # Each point's weights must sum to log2(k). The log of their sum is convex in the inverse
+    # bandwidth, so Newton's method climbs to the root from 0.
+    rate, fastest = np.zeros_like(scale), 1e3 / scale
+    for _ in range(50):
+        weights = np.exp(-rate * excess)
+        total = weights.sum(axis=1, keepdims=True)
+        surplus = np.log(total / np.log2(n_neighbors))
+        if np.all((surplus < 1e-7) | (rate == fastest)):
+            break
+        slope = np.einsum("ij,ij->i", weights, excess)[:, None] / total
+        rate = np.minimum(rate + surplus / np.maximum(slope, 1e-100), fastest)
+    forward = neighbor_matrix(index[:, 1:], weights)
+    backward = forward.T.tocsr()
+    forward = backward.T.tocsr()  # sorted, which makes the arithmetic below a simple merge
+    graph = forward + backward - forward * backward
     graph.eliminate_zeros()
     return graph, index
 
@@ -47,8 +53,8 @@ def scale_both_sides(graph: scipy.sparse.csr_array, by: np.ndarray) -> scipy.spa
 
 
 def graph_parts(graph: scipy.sparse.csr_array) -> np.ndarray:
-    """Label the connected parts of a graph, and note their sizes if there are several."""
-    n_parts, part = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    """Label the connected parts of a symmetric graph, and note their sizes if there are several."""
+    n_parts, part = scipy.sparse.csgraph.connected_components(graph, connection="strong")
     if n_parts > 1:
         sizes = ", ".join(map(str, sorted(np.bincount(part), reverse=True)[:8]))
         note(f"the neighbour graph falls into {n_parts} parts (largest first: {sizes} cells)")

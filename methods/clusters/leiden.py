@@ -1,4 +1,4 @@
-"""Leiden clustering (Traag et al. 2019), by leidenalg."""
+"""Leiden clustering (Traag et al. 2019), by igraph."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,10 +11,15 @@ from ...core.numerics.neighbors import nearest_neighbors
 from ...core.values import Clusters, Embedding
 from ..interface import Cost
 from ..registry import register
+from ..shared.graphs import leiden_labels
 
 
 @register(
-    "clusters", name="leiden", version=1, libraries=("igraph", "leidenalg"), cost=Cost(cells=0.09)
+    "clusters",
+    name="leiden",
+    version=1,
+    libraries=("igraph",),
+    cost=Cost(cells=0.02, cell_pairs=0.005),
 )
 @dataclass(frozen=True, kw_only=True)
 class Leiden:
@@ -24,19 +29,10 @@ class Leiden:
     n_neighbors: Annotated[int, Ge(2)] = 15
 
     def run(self, embedding: Embedding, *, rng: np.random.Generator) -> Clusters:
-        import igraph
-        import leidenalg
-
         n = embedding.n_cells
         index, _ = nearest_neighbors(
             embedding.values, capped("n_neighbors", self.n_neighbors, n - 1)
         )
         edges = np.column_stack([np.repeat(np.arange(n), index.shape[1]), index.ravel()])
-        partition = leidenalg.find_partition(
-            igraph.Graph(n, edges.tolist(), directed=True),
-            leidenalg.RBConfigurationVertexPartition,
-            resolution_parameter=self.resolution,
-            n_iterations=2,
-            seed=int(rng.integers(2**31)),
-        )
-        return Clusters(np.array(partition.membership), cells=embedding.cells)
+        labels = leiden_labels(n, edges, rng, resolution=self.resolution, directed=True)
+        return Clusters(labels, cells=embedding.cells)

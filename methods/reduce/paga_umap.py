@@ -1,6 +1,5 @@
 """UMAP started from a PAGA layout (Wolf et al. 2019), as scanpy does it."""
 
-import random
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from ...core.numerics.diffusion import fuzzy_neighbors
 from ...core.values import Components, Embedding
 from ..interface import Cost
 from ..registry import register
+from ..shared.graphs import leiden_labels, seeded_igraph
 from ..shared.umap_layout import umap_layout
 
 _WEAKEST_LINK = 0.01
@@ -20,8 +20,8 @@ _WEAKEST_LINK = 0.01
     "reduce",
     name="paga_umap",
     version=1,
-    libraries=("igraph", "leidenalg"),
-    cost=Cost(cells=0.4, cell_pairs=0.02),
+    libraries=("igraph",),
+    cost=Cost(cells=0.2, cell_pairs=0.02),
 )
 @dataclass(frozen=True, kw_only=True)
 class PagaUMAP:
@@ -32,20 +32,16 @@ class PagaUMAP:
     resolution: Annotated[float, Gt(0)] = 1.0
 
     def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
-        import igraph
-        import leidenalg
-
         graph, index = fuzzy_neighbors(components.values, self.n_neighbors)
         edges = graph.tocoo()
         once = edges.row < edges.col
-        partition = leidenalg.find_partition(
-            igraph.Graph(components.n_cells, np.column_stack(edges.coords)[once].tolist()),
-            leidenalg.RBConfigurationVertexPartition,
-            weights=edges.data[once].tolist(),
-            resolution_parameter=self.resolution,
-            seed=int(rng.integers(2**31)),
+        labels = leiden_labels(
+            components.n_cells,
+            np.column_stack(edges.coords)[once],
+            rng,
+            weights=edges.data[once],
+            resolution=self.resolution,
         )
-        labels = np.array(partition.membership)
         start = _scatter_around_clusters(connectivities(index[:, 1:], labels), labels, rng)
         layout = umap_layout(graph, start, min_dist=self.min_dist, n_epochs=None, rng=rng)
         return Embedding(layout, cells=components.cells)
@@ -65,19 +61,14 @@ def _scatter_around_clusters(
     connectivity: np.ndarray, labels: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Cells in a box around their cluster's place, as wide as the gap to its closest partner."""
-    import igraph
-
     jitter = rng.random((len(labels), 2)) - 0.5
     if len(connectivity) == 1:
         return jitter
     strong = np.where(connectivity >= _WEAKEST_LINK, connectivity, 0)
-    network = igraph.Graph.Weighted_Adjacency(strong.tolist(), mode="undirected")
-    igraph.set_random_number_generator(random.Random(int(rng.integers(2**31))))
-    try:
+    with seeded_igraph(rng) as igraph:
+        network = igraph.Graph.Weighted_Adjacency(strong.tolist(), mode="undirected")
         weights = "weight" if strong.any() else None
         places = np.array(network.layout_fruchterman_reingold(weights=weights).coords)
-    finally:
-        igraph.set_random_number_generator(random)
     gap = (places - places[connectivity.argmax(axis=1)]) * (
         connectivity.max(axis=1, keepdims=True) > 0
     )

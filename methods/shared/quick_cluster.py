@@ -14,6 +14,7 @@ from ...core.numerics.ranks import unit_ranks
 from ...core.values import Clusters, Counts
 from ..interface import Cost, Spec
 from .depth import library_sizes
+from .graphs import leiden_labels
 
 _N_NEIGHBORS = 10
 _MIN_MEAN = 1.0
@@ -32,7 +33,7 @@ class QuickCluster:
         version=1,
         takes=Counts,
         gives=Clusters,
-        libraries=("igraph", "leidenalg"),
+        libraries=("igraph",),
         cost=Cost(entries=0.3, cell_pairs=0.6, pairs_up_to=3000),
     )
 
@@ -66,17 +67,13 @@ def shared_neighbor_graph(counts: Counts) -> scipy.sparse.coo_array:
 def communities(graph: scipy.sparse.coo_array) -> np.ndarray:
     """Walktrap communities, or Leiden's where Walktrap's quadratic cost is too high."""
     import igraph
-    import leidenalg
 
-    network = igraph.Graph(graph.shape[0], np.column_stack(graph.coords).tolist())
-    weights = graph.data.tolist()
-    if graph.shape[0] <= WALKTRAP_MAX_CELLS:
-        return np.array(network.community_walktrap(weights, steps=4).as_clustering().membership)
-    note(f"over {WALKTRAP_MAX_CELLS} cells: Leiden replaces Walktrap")
-    objective = leidenalg.ModularityVertexPartition
-    return np.array(
-        leidenalg.find_partition(network, objective, weights=weights, seed=0).membership
-    )
+    n, edges = graph.shape[0], np.column_stack(graph.coords)
+    if n > WALKTRAP_MAX_CELLS:
+        note(f"over {WALKTRAP_MAX_CELLS} cells: Leiden replaces Walktrap")
+        return leiden_labels(n, edges, np.random.default_rng(0), weights=graph.data)
+    merges = igraph.Graph(n, edges.tolist()).community_walktrap(graph.data.tolist(), steps=4)
+    return np.array(merges.as_clustering().membership)
 
 
 def _merge_small(graph: scipy.sparse.coo_array, labels: np.ndarray, min_size: int) -> np.ndarray:

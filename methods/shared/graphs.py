@@ -1,0 +1,41 @@
+"""igraph, with its random numbers under our control."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+
+@contextmanager
+def seeded_igraph(rng: np.random.Generator) -> Iterator[Any]:
+    """The igraph module, drawing from `rng` and not from Python's global generator."""
+    import igraph
+
+    igraph.set_random_number_generator(random.Random(int(rng.integers(2**31))))
+    try:
+        yield igraph
+    finally:
+        igraph.set_random_number_generator(random)
+
+
+def leiden_labels(
+    n_nodes: int,
+    edges: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    weights: np.ndarray | None = None,
+    resolution: float = 1.0,
+    directed: bool = False,
+) -> np.ndarray:
+    """Communities of high modularity after two Leiden iterations, the largest first."""
+    with seeded_igraph(rng) as igraph:
+        found = igraph.Graph(n_nodes, edges.tolist(), directed=directed).community_leiden(
+            "modularity",
+            weights=None if weights is None else weights.tolist(),
+            resolution=resolution,
+            n_iterations=2,
+        )
+    labels = np.array(found.membership)
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
