@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy
+from numba import njit
 
 _TREE_MAX_DIMENSIONS = 6
 _BLOCK_ENTRIES = 4_000_000
@@ -38,14 +39,31 @@ def _by_products(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     step = max(1, _BLOCK_ENTRIES // n)
     for start in range(0, n, step):
         rows = slice(start, start + step)
-        score = points[rows] @ points.T
-        np.subtract(half_norms, score, out=score)
-        np.fill_diagonal(score[:, rows], -np.inf)
-        nearest = np.argpartition(score, k - 1, axis=1)[:, :k]
-        score = np.take_along_axis(score, nearest, axis=1)
-        order = np.lexsort((nearest, score))
-        index[rows] = np.take_along_axis(nearest, order, axis=1)
-        squared = 2 * (np.take_along_axis(score, order, axis=1) + half_norms[rows, None])
+        _keep_smallest(points[rows] @ points.T, half_norms, start, index[rows], distance[rows])
+        squared = 2 * (distance[rows] + half_norms[rows, None])
         # What rounding leaves between identical points is no distance.
         distance[rows] = np.sqrt(np.where(squared > 1e-13 * half_norms[rows, None], squared, 0))
     return index, distance
+
+
+@njit(cache=True, nogil=True)
+def _keep_smallest(
+    products: np.ndarray, half_norms: np.ndarray, first: int, index: np.ndarray, score: np.ndarray
+) -> None:
+    """Per row, the smallest ½‖y‖² − x·y in order. Few beat the worst so far, so one scan does."""
+    last = index.shape[1] - 1
+    for row in range(len(products)):
+        nearest, best = index[row], score[row]
+        for slot in range(last + 1):
+            best[slot] = np.inf
+        nearest[0], best[0] = first + row, -np.inf
+        worst = best[last]
+        for other in range(len(half_norms)):
+            value = half_norms[other] - products[row, other]
+            if value < worst and other != first + row:
+                slot = last
+                while value < best[slot - 1]:
+                    nearest[slot], best[slot] = nearest[slot - 1], best[slot - 1]
+                    slot -= 1
+                nearest[slot], best[slot] = other, value
+                worst = best[last]
