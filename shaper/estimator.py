@@ -1,12 +1,12 @@
 """scShaper as a scikit-learn estimator."""
 
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_scalar, validate_data
 
-from .ensemble import shape
+from .ensemble import Combination, shape
 
 
 class ScShaper(BaseEstimator):
@@ -17,8 +17,12 @@ class ScShaper(BaseEstimator):
     k_min, k_max
         k-means runs once for each number of clusters in this range. `k_max` is capped, with a
         warning, below the number of points.
+    n_starts
+        The number of random starts of each k-means, of which the tightest is kept.
     span
         The share of points in each window of the final LOESS.
+    combine
+        `select` averages the paths that agree. `pc1` takes the first component of all paths.
     random_state
         A seed or a NumPy generator, for the k-means starts.
 
@@ -41,11 +45,20 @@ class ScShaper(BaseEstimator):
     """
 
     def __init__(
-        self, *, k_min: int = 2, k_max: int = 100, span: float = 0.1, random_state: Any = None
+        self,
+        *,
+        k_min: int = 2,
+        k_max: int = 100,
+        n_starts: int = 1,
+        span: float = 0.1,
+        combine: Combination = "select",
+        random_state: Any = None,
     ) -> None:
         self.k_min = k_min
         self.k_max = k_max
+        self.n_starts = n_starts
         self.span = span
+        self.combine = combine
         self.random_state = random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -53,12 +66,17 @@ class ScShaper(BaseEstimator):
         whole = (int, np.integer)
         check_scalar(self.k_min, "k_min", whole, min_val=2)
         check_scalar(self.k_max, "k_max", whole, min_val=self.k_min)
+        check_scalar(self.n_starts, "n_starts", whole, min_val=1)
+        if self.combine not in get_args(Combination):
+            raise ValueError(f"combine must be 'select' or 'pc1', not {self.combine!r}.")
         check_scalar(
             self.span, "span", (int, float), min_val=0, max_val=1, include_boundaries="right"
         )
         points = validate_data(self, X, dtype=np.float64, ensure_min_samples=3)
         rng = np.random.default_rng(self.random_state)
-        result = shape(points, k_min=self.k_min, k_max=self.k_max, span=self.span, rng=rng)
+        settings = self.get_params()
+        del settings["random_state"]
+        result = shape(points, **settings, rng=rng)
         self.pseudotime_, self.ks_, self.selected_ = result.pseudotime, result.ks, result.selected
         return self
 

@@ -7,18 +7,17 @@ from numba import njit
 
 def path_positions(centres: np.ndarray) -> np.ndarray:
     """Each centre's position, from 0, on the path that greedily joins the closest free ends."""
-    first, second = np.triu_indices(len(centres), 1)
-    order = np.argsort(scipy.spatial.distance.pdist(centres, "sqeuclidean"))
-    return _join(first[order], second[order], len(centres))
+    return _join(np.argsort(scipy.spatial.distance.pdist(centres, "sqeuclidean")), len(centres))
 
 
 @njit(cache=True, nogil=True)
-def _join(first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
+def _join(order: np.ndarray, k: int) -> np.ndarray:
+    pairs = [(a, b) for a in range(k) for b in range(a + 1, k)]
     links = np.full((k, 2), -1)
     far_end = np.arange(k)  # for the end of a fragment, its other end
     end = 0
-    for pair in range(len(first)):
-        a, b = first[pair], second[pair]
+    for pair in order:
+        a, b = pairs[pair]
         if links[a, 1] < 0 and links[b, 1] < 0 and far_end[a] != b:
             links[a, int(links[a, 0] >= 0)] = b
             links[b, int(links[b, 0] >= 0)] = a

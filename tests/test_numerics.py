@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 from scsteady.core.numerics import linalg
 from scsteady.core.numerics.diffusion import fuzzy_graph, walk_spectrum
-from scsteady.core.numerics.kmeans import hartigan_wong, lloyd
+from scsteady.core.numerics.kmeans import hartigan_wong
+from scsteady.core.numerics.lloyd import Lloyd
 from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.core.numerics.ranks import unit_ranks
 from scsteady.methods.shared.count_regression import fit_genes
@@ -50,14 +51,15 @@ def test_unit_ranks_give_spearmans_correlation(rng):
     assert_allclose(ranks @ ranks.T, scipy.stats.spearmanr(counts.T).statistic, atol=1e-5)
 
 
-@given(generators)
-def test_lloyd_matches_plain_iterations(rng):
-    points = rng.normal(size=(600, 3)).astype(np.float32)
+@given(generators, st.sampled_from([1, 2, 3, 4, 11]))
+def test_lloyd_matches_plain_iterations(rng, d):
+    points = rng.normal(size=(600, d)).astype(np.float32)
     centres = points[:5]
     for _ in range(3):
         expected = cdist(points, centres).argmin(axis=1)
         centres = np.array([points[expected == c].mean(axis=0) for c in range(5)])
-    labels, _ = lloyd(np.ascontiguousarray(points.T), np.arange(5), 3)
+    labels, _, within = Lloyd(points).fit(np.arange(5), 3)
+    assert_allclose(within, ((points - centres[expected]) ** 2).sum(), rtol=1e-2)
     assert np.mean(labels == expected) > 0.995
 
 

@@ -6,62 +6,6 @@ from numba import njit
 from . import VECTORISE
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
-def lloyd(columns: np.ndarray, starts: np.ndarray, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
-    """Lloyd's iterations on float32 dimensions × points, from the points at `starts`.
-
-    Returns labels and centres. The inner loops run over points so that they vectorise.
-    """
-    d, n = columns.shape
-    k = len(starts)
-    centres = np.empty((k, d), np.float32)
-    for c in range(k):
-        for j in range(d):
-            centres[c, j] = columns[j, starts[c]]
-    labels = np.full(n, -1, np.int32)
-    block = 512  # keeps the working arrays in the first-level cache
-    nearest = np.empty(block, np.int32)
-    best, squared = np.empty(block, np.float32), np.empty(block, np.float32)
-    sums, sizes = np.zeros((k, d)), np.zeros(k)
-    for _ in range(max_iter):
-        moved = 0
-        for first in range(0, n, block):
-            m = min(block, n - first)
-            for i in range(m):
-                best[i] = np.inf
-            for c in range(k):
-                for i in range(m):
-                    squared[i] = 0
-                for j in range(d):
-                    column, centre = columns[j, first : first + m], centres[c, j]
-                    for i in range(m):
-                        squared[i] += (column[i] - centre) * (column[i] - centre)
-                label = np.int32(c)
-                for i in range(m):
-                    closer = squared[i] < best[i]
-                    nearest[i] = label if closer else nearest[i]
-                    best[i] = squared[i] if closer else best[i]
-            for i in range(m):
-                old, new = labels[first + i], nearest[i]
-                if old != new:
-                    moved += 1
-                    labels[first + i] = new
-                    sizes[new] += 1
-                    for j in range(d):
-                        sums[new, j] += columns[j, first + i]
-                    if old >= 0:
-                        sizes[old] -= 1
-                        for j in range(d):
-                            sums[old, j] -= columns[j, first + i]
-        if moved == 0:
-            break
-        for c in range(k):
-            if sizes[c]:
-                for j in range(d):
-                    centres[c, j] = sums[c, j] / sizes[c]
-    return labels, centres
-
-
 @njit(cache=True, nogil=True, inline="always")
 def _squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int) -> float:
     total = np.float32(0)

@@ -17,6 +17,12 @@ def average_ranks(values: np.ndarray) -> np.ndarray:
     return ranks
 
 
+def unit_interval(values: np.ndarray) -> np.ndarray:
+    """Values scaled to run from 0 to 1. NaN stays, and a constant becomes 0."""
+    shifted = values - np.fmin.reduce(values)
+    return shifted / (np.fmax.reduce(shifted) or 1)
+
+
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Centre each row and scale it to length 1, in place. A constant row becomes zeros."""
     rows -= rows.mean(axis=1, keepdims=True, dtype=np.float64).astype(rows.dtype)

@@ -1,6 +1,6 @@
 """scShaper (Smolander et al. 2022) as a plug-in."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 import numpy as np
@@ -8,13 +8,13 @@ from annotated_types import Ge, Gt, Le
 
 from ...core.trajectory import Trajectory
 from ...core.values import Embedding
-from ...shaper.ensemble import shape
+from ...shaper.ensemble import Combination, shape
 from ..interface import Cost
 from ..registry import register
 
 
 @register(
-    "trajectory", name="scshaper", version=1, libraries=("scikit-misc",), cost=Cost(cells=0.11)
+    "trajectory", name="scshaper", version=2, libraries=("scikit-misc",), cost=Cost(cells=0.06)
 )
 @dataclass(frozen=True, kw_only=True)
 class ScShaperMethod:
@@ -22,14 +22,14 @@ class ScShaperMethod:
 
     k_min: Annotated[int, Ge(2)] = 2
     k_max: Annotated[int, Ge(2)] = 100
+    n_starts: Annotated[int, Ge(1)] = 1
     span: Annotated[float, Gt(0), Le(1)] = 0.1
+    combine: Combination = "select"
 
     def __post_init__(self) -> None:
         if self.k_min > self.k_max:
             raise ValueError("k_min must not exceed k_max")
 
     def run(self, embedding: Embedding, *, rng: np.random.Generator) -> Trajectory:
-        result = shape(
-            embedding.values, k_min=self.k_min, k_max=self.k_max, span=self.span, rng=rng
-        )
+        result = shape(embedding.values, **asdict(self), rng=rng)
         return Trajectory.line(result.pseudotime, cells=embedding.cells)
