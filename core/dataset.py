@@ -84,6 +84,12 @@ class Dataset:
         """Each cell's mitochondrial share of counts; NaN where it is unknown."""
         return self.mito.columns["percent"] if self.mito else np.full(self.counts.n_cells, np.nan)
 
+    @property
+    def starts(self) -> np.ndarray:
+        """Which cells are the root's, else the first time point's. Without either, none is."""
+        start = self.root or self.time
+        return start.labels == 0 if start else np.zeros(self.counts.n_cells, dtype=bool)
+
     @cached_property
     def content_hash(self) -> str:
         """A digest of the counts and their names that ignores the order of cells and genes."""

@@ -13,7 +13,7 @@ from .values import Value
 
 @dataclass(frozen=True, eq=False)
 class Trajectory(Value):
-    """Cells placed on a network. Build one with `line`, `from_lineages` or `tree`.
+    """Cells placed on a network. Build one with `line`, `from_lineages`, `tree` or `network`.
 
     Attributes
     ----------
@@ -27,6 +27,8 @@ class Trajectory(Value):
         Cells × lineages pseudotimes, NaN off a lineage, for methods that find lineages.
     replicates
         Cells × runs pseudotimes, for methods that are run from several start cells.
+    uncertainty
+        Each cell's standard deviation of pseudotime, for methods that estimate it.
     """
 
     pseudotime: np.ndarray
@@ -36,6 +38,7 @@ class Trajectory(Value):
     offset: np.ndarray
     lineages: np.ndarray | None = None
     replicates: np.ndarray | None = None
+    uncertainty: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,10 +52,17 @@ class Trajectory(Value):
         for name in ("lineages", "replicates"):
             if getattr(self, name) is not None:
                 self._convert(name, np.float32, (self.n_cells, None))
+        if self.uncertainty is not None:
+            self._convert("uncertainty", np.float32, (self.n_cells,))
 
     @classmethod
     def line(
-        cls, pseudotime: np.ndarray, *, cells: np.ndarray, replicates: np.ndarray | None = None
+        cls,
+        pseudotime: np.ndarray,
+        *,
+        cells: np.ndarray,
+        replicates: np.ndarray | None = None,
+        uncertainty: np.ndarray | None = None,
     ) -> Trajectory:
         """A single ordering."""
         pseudotime = np.asarray(pseudotime, dtype=np.float64)
@@ -64,6 +74,7 @@ class Trajectory(Value):
             np.zeros(len(offset), dtype=int),
             offset,
             replicates=replicates,
+            uncertainty=uncertainty,
             cells=cells,
         )
 
@@ -107,9 +118,33 @@ class Trajectory(Value):
         slot_of_node = np.empty(edges.max() + 1, dtype=int)
         slot_of_node[edges.ravel()] = np.arange(edges.size)
         edge, side = np.divmod(slot_of_node[node], 2)
-        tree = cls(np.zeros(len(edge)), edges, lengths, edge, side * lengths[edge], cells=cells)
-        end = tree._node_distances(np.array([0]))[0].argmax()
-        return replace(tree, pseudotime=tree._node_distances(np.array([end]))[0, node])
+        return cls.network(edges, lengths, edge, side * lengths[edge], cells=cells)
+
+    @classmethod
+    def network(
+        cls,
+        edges: np.ndarray,
+        lengths: np.ndarray,
+        edge: np.ndarray,
+        offset: np.ndarray,
+        *,
+        cells: np.ndarray,
+        root: int | None = None,
+    ) -> Trajectory:
+        """Cells on the edges of any network.
+
+        Pseudotime runs from the node `root`, else from a far end of each connected part.
+        """
+        placed = cls(np.zeros(len(edge)), edges, lengths, edge, offset, cells=cells)
+        pseudotime, everyone = np.full(len(edge), np.inf), np.arange(len(edge))
+        unreached = np.unique(placed.edges)
+        while len(unreached):
+            reach = placed._node_distances(unreached[:1])[0]
+            inside = np.flatnonzero(np.isfinite(reach))
+            start = np.array([root if root in inside else inside[reach[inside].argmax()]])
+            own = placed._from_nodes(start, np.zeros(1, dtype=int), everyone)
+            pseudotime, unreached = np.minimum(pseudotime, own), np.setdiff1d(unreached, inside)
+        return replace(placed, pseudotime=pseudotime)
 
     def geodesic(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Distances along the network between paired cell positions; NaN without a route."""

@@ -62,10 +62,7 @@ def replay(
         adata.obsm[f"X_{pipeline.choices[2].plugin.spec.name}"] = results["reduce"].values
     result = results.get("clusters") or results.get("trajectory")
     if result is not None:
-        spec = pipeline.plugins[-1].spec
-        rooted = "root" in spec.needs or (
-            "root" in spec.honours and wiring.dataset.root is not None
-        )
+        rooted = pipeline.plugins[-1].spec.uses("root", given=wiring.dataset.root is not None)
         _add_result(adata, result, np.empty(0, dtype=int) if rooted else wiring.early_cells())
     return adata[np.argsort(wiring.cells), np.argsort(wiring.genes)].copy()
 
@@ -77,6 +74,8 @@ def _add_result(adata: anndata.AnnData, result: Any, early: np.ndarray) -> None:
         adata.obs["cluster"] = pd.Categorical.from_codes(codes, names.astype(str))
     elif isinstance(result, Trajectory):
         adata.obs["pseudotime"] = result.pseudotime_from(early)
+        if result.uncertainty is not None:
+            adata.obs["pseudotime_uncertainty"] = result.uncertainty
         if result.lineages is not None:
             adata.obsm["lineage_pseudotime"] = result.lineages
     elif isinstance(result, Transport):

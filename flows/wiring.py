@@ -60,16 +60,14 @@ class Wiring:
                 return f"{spec.name} needs each cell's time point: add --time COLUMN"
             if "root" in spec.needs and root is None and time is None:
                 return f"{spec.name} needs to know where cells start: add --root or --time"
-            wants_root = "root" in spec.needs or ("root" in spec.honours and root is not None)
-            if wants_root and not len(self.early_cells()):
+            if spec.uses("root", given=root is not None) and not len(self.early_cells()):
                 lost = f"the root {str(root.names[0])!r}" if root else "the first time point"
                 return f"this subset's filter removes {lost}: name a group with --root COLUMN=VALUE"
         return None
 
     def early_cells(self) -> np.ndarray:
         """Positions of the root's cells, else of the first time point's."""
-        start = self.dataset.root or self.dataset.time
-        return np.flatnonzero(start.labels[self.cells] == 0) if start else np.empty(0, dtype=int)
+        return np.flatnonzero(self.dataset.starts[self.cells])
 
     def steps(self, pipeline: Pipeline) -> dict[str, Step]:
         """The step of each stage that is not `none`, by the stage's name."""
@@ -83,7 +81,7 @@ class Wiring:
                 current = steps["components"] = self._components(current, pipeline)
             inputs = {"data": current}
             for need in (*spec.needs, *spec.honours):
-                if need in spec.needs or getattr(self.dataset, need) is not None:
+                if spec.uses(need, given=getattr(self.dataset, need) is not None):
                     inputs[need] = (
                         self._clusters(current, counts, spec, pipeline)
                         if need == "clusters"

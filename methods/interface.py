@@ -58,6 +58,10 @@ class Spec:
     libraries: tuple[str, ...] = ()
     cost: Cost = Cost(cells=0.01)
 
+    def uses(self, need: str, *, given: bool) -> bool:
+        """Whether `run` gets this need, depending on whether the user has given it."""
+        return need in self.needs or (given and need in self.honours)
+
 
 def call(method: Any, data: Value, *, rng: np.random.Generator, **needs: Value) -> Any:
     """Run a plug-in, and check that its result has the declared type and the input's cells."""

@@ -64,8 +64,7 @@ class Gallery:
         self._dataset = Dataset.load(folder.store, folder.summary()["input"]["keys"])
         some = next(iter(self._embeddings.values()), None)
         self._cells = pd.Index(self._dataset.counts.cells).get_indexer(some.cells if some else [])
-        start = self._dataset.root or self._dataset.time
-        self._early = np.flatnonzero(start.labels[self._cells] == 0) if start else None
+        self._early = np.flatnonzero(self._dataset.starts[self._cells])
         self._first_labels: np.ndarray | None = None
 
     def sheets(self) -> Iterator[Sheet]:
@@ -134,7 +133,7 @@ class Gallery:
         return Panel(points, colours, counted(len(names[names >= 0]), "cluster"))
 
     def _trajectory_panel(self, points: np.ndarray, result: Trajectory) -> Panel:
-        if self._early is None:
+        if not len(self._early):
             # With no root or time, the first panel's start turns all the others.
             self._early = np.argsort(result.pseudotime)[: max(1, result.n_cells // 10)]
         pseudotime = result.pseudotime_from(self._early)

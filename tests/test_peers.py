@@ -11,9 +11,9 @@ from sklearn.manifold import TSNE, trustworthiness
 
 import scsteady
 from scsteady import simulate
+from scsteady.core.numerics import tsne
 from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.methods import Groups, Root
-from scsteady.methods.reduce import tsne
 from scsteady.methods.reduce.paga_umap import connectivities
 from scsteady.methods.trajectory.wot import WOT
 

@@ -76,11 +76,21 @@ def reachable_part(
 def walk_spectrum(kernel: scipy.sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The `k` leading eigenpairs of D^-½ · kernel · D^-½ after the trivial first one."""
     degree = kernel.sum(axis=1)
-    operator = scale_both_sides(kernel, degree**-0.5)
+    return _after_trivial(scale_both_sides(kernel, degree**-0.5), degree, graph_parts(kernel), k)
 
+
+def laplacian_eigenmap(graph: scipy.sparse.csr_array, k: int) -> np.ndarray:
+    """The `k` lowest eigenvectors of the unnormalised Laplacian after the constant one."""
+    degree = graph.sum(axis=1)
+    operator = (graph + scipy.sparse.diags_array(degree.max() - degree)) / degree.max()
+    return _after_trivial(operator, np.ones(len(degree)), graph_parts(graph), k)[1]
+
+
+def _after_trivial(
+    operator: scipy.sparse.csr_array, degree: np.ndarray, part: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
     # Each connected part has a known eigenvector with eigenvalue 1. Lanczos is unreliable on
     # repeated eigenvalues, so these are written down and moved out of its way.
-    part = graph_parts(kernel)
     volume = np.bincount(part, degree)
     known = np.zeros((len(part), len(volume)))
     known[np.arange(len(part)), part] = np.sqrt(degree / volume[part])

@@ -15,6 +15,13 @@ def nearest_neighbors(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarra
     return search(points, k)
 
 
+def nearest_among(points: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
+    """Positions of each point's `k` nearest in `known`."""
+    from sklearn.neighbors import NearestNeighbors
+
+    return NearestNeighbors(n_neighbors=k).fit(known).kneighbors(points, return_distance=False)
+
+
 def neighbor_matrix(index: np.ndarray, weights: np.ndarray) -> "scipy.sparse.csr_array":
     """The directed graph in which row i holds `weights[i]` at columns `index[i]`."""
     n, k = index.shape

@@ -1,25 +1,15 @@
 """t-SNE in two or three dimensions (van der Maaten & Hinton 2008)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
-import scipy
 from annotated_types import Ge, Le
-from numba import njit
 
-from ...core.errors import capped, note
-from ...core.numerics import VECTORISE
-from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
+from ...core.numerics.tsne import EARLY_ITERATIONS, EXACT_MAX_CELLS, tsne_layout
 from ...core.values import Components, Embedding
 from ..interface import Cost
 from ..registry import register
-
-EXACT_MAX_CELLS = 15_000
-_EXAGGERATION = 12
-_EARLY_ITERATIONS = 250
 
 
 @register(
@@ -35,108 +25,16 @@ class TSNE:
 
     perplexity: Annotated[int, Ge(1)] = 30
     n_components: Annotated[int, Ge(2), Le(3)] = 2
-    n_iter: Annotated[int, Ge(_EARLY_ITERATIONS + 1)] = 1000
+    n_iter: Annotated[int, Ge(EARLY_ITERATIONS + 1)] = 1000
     init: Literal["pca", "random"] = "pca"
 
     def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
-        n = components.n_cells
-        joint = affinities(components.values, capped("perplexity", self.perplexity, (n - 1) // 3))
-        layout = rng.normal(0, 1e-4, (n, self.n_components))
-        if self.init == "pca":
-            leading = components.values[:, : self.n_components]
-            layout /= 100
-            layout[:, : leading.shape[1]] += 1e-4 * leading / (leading[:, 0].std() or 1)
-        if n > EXACT_MAX_CELLS:
-            note(f"over {EXACT_MAX_CELLS} cells: repulsion is interpolated by openTSNE")
-            return Embedding(_interpolated(joint, layout, self.n_iter), cells=components.cells)
-        columns = np.ascontiguousarray(layout.T, dtype=np.float32)
-        _descend(
-            columns,
-            joint.indptr.astype(np.uint32),
-            joint.indices.astype(np.uint32),
-            joint.data.astype(np.float32),
-            self.n_iter,
-            max(200.0, n / _EXAGGERATION),
+        layout = tsne_layout(
+            components.values,
+            n_components=self.n_components,
+            perplexity=self.perplexity,
+            n_iter=self.n_iter,
+            from_leading=self.init == "pca",
+            rng=rng,
         )
-        return Embedding(columns.T, cells=components.cells)
-
-
-def affinities(points: np.ndarray, perplexity: int) -> scipy.sparse.csr_array:
-    """Joint probabilities over each point's 3 × perplexity nearest neighbours."""
-    index, distance = nearest_neighbors(points, 3 * perplexity + 1)
-    excess = distance[:, 1:] ** 2 - distance[:, 1:2] ** 2
-    excess = (excess / np.maximum(excess.mean(axis=1, keepdims=True), 1e-300)).astype(np.float32)
-    low, high = (np.full((len(index), 1), bound, dtype=np.float32) for bound in (1e-3, 1e6))
-    for _ in range(20):
-        precision = np.sqrt(low * high)
-        weights = np.exp(-np.minimum(precision * excess, 50))
-        total = weights.sum(axis=1, keepdims=True)
-        entropy = np.log(total) + precision * (weights * excess).sum(axis=1, keepdims=True) / total
-        too_flat = entropy > np.log(perplexity)
-        low, high = np.where(too_flat, precision, low), np.where(too_flat, high, precision)
-    conditional = neighbor_matrix(index[:, 1:], (weights / total).astype(np.float64))
-    return ((conditional + conditional.T) / (2 * len(index))).tocsr()
-
-
-def _interpolated(joint: scipy.sparse.csr_array, start: np.ndarray, n_iter: int) -> np.ndarray:
-    import openTSNE
-
-    given = openTSNE.affinity.PrecomputedAffinities(scipy.sparse.csr_matrix(joint), normalize=False)
-    d = start.shape[1]
-    repulsion = "fft" if d == 2 else "bh"
-    model = openTSNE.TSNE(d, n_iter=n_iter - _EARLY_ITERATIONS, negative_gradient_method=repulsion)
-    return np.asarray(model.fit(affinities=given, initialization=start))
-
-
-@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
-def _descend(
-    layout: np.ndarray,
-    starts: np.ndarray,
-    neighbors: np.ndarray,
-    joint: np.ndarray,
-    n_iter: int,
-    rate: float,
-) -> None:
-    """Gradient descent with exact repulsion. Vectorised, that beats Barnes–Hut at these sizes."""
-    d, n = layout.shape
-    x, y, z = layout[0], layout[1], layout[-1]
-    zero, one = np.float32(0), np.float32(1)
-    pull, push = np.empty((3, n), np.float32), np.empty((3, n), np.float32)
-    velocity, gain = np.zeros((d, n)), np.ones((d, n))
-    for iteration in range(n_iter):
-        normaliser = -float(n)  # the sum below includes each point with itself
-        for i in range(n):
-            xi, yi, zi = x[i], y[i], z[i]
-            fx = fy = fz = total = zero
-            if d == 2:  # the hot loop, spelled out so that it carries no third axis
-                for j in range(n):
-                    dx, dy = xi - x[j], yi - y[j]
-                    q = one / (one + dx * dx + dy * dy)
-                    total, fx, fy = total + q, fx + q * q * dx, fy + q * q * dy
-            else:
-                for j in range(n):
-                    dx, dy, dz = xi - x[j], yi - y[j], zi - z[j]
-                    q = one / (one + dx * dx + dy * dy + dz * dz)
-                    total, fx, fy, fz = total + q, fx + q * q * dx, fy + q * q * dy, fz + q * q * dz
-            normaliser += float(total)
-            push[0, i], push[1, i], push[2, i] = fx, fy, fz
-            fx = fy = fz = zero
-            for entry in range(starts[i], starts[i + 1]):
-                other = neighbors[entry]
-                dx, dy, dz = xi - x[other], yi - y[other], zi - z[other] if d == 3 else zero
-                q = joint[entry] / (one + dx * dx + dy * dy + dz * dz)
-                fx, fy, fz = fx + q * dx, fy + q * dy, fz + q * dz
-            pull[0, i], pull[1, i], pull[2, i] = fx, fy, fz
-        early = iteration < _EARLY_ITERATIONS
-        exaggeration, momentum = (_EXAGGERATION, 0.5) if early else (1, 0.8)
-        for axis in range(d):
-            mean = 0.0
-            for i in range(n):
-                gradient = exaggeration * pull[axis, i] - push[axis, i] / normaliser
-                same_way = gradient * velocity[axis, i] < 0
-                gain[axis, i] = gain[axis, i] + 0.2 if same_way else max(gain[axis, i] * 0.8, 0.01)
-                velocity[axis, i] = momentum * velocity[axis, i] - rate * gain[axis, i] * gradient
-                layout[axis, i] += velocity[axis, i]
-                mean += layout[axis, i] / n
-            for i in range(n):
-                layout[axis, i] -= mean
+        return Embedding(layout, cells=components.cells)

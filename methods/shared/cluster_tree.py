@@ -5,7 +5,26 @@ from itertools import combinations
 import numpy as np
 import scipy
 
-from ...core.errors import note
+from ...core.errors import AnalysisError, note
+from ...core.values import Root
+
+
+def cluster_members(labels: np.ndarray) -> list[np.ndarray]:
+    """Each cluster's cells, in order of first appearance, which breaks ties for the root."""
+    members = [np.flatnonzero(labels == label) for label in np.unique(labels) if label >= 0]
+    if not members:
+        raise AnalysisError("no cell belongs to a cluster")
+    return sorted(members, key=lambda cells: cells[0])
+
+
+def start_cluster(members: list[np.ndarray], root: Root | None) -> int | None:
+    """The cluster that holds most of the root's cells."""
+    if root is None:
+        return None
+    rooted = [np.isin(cells, root.positions).sum() for cells in members]
+    if not any(rooted):
+        raise AnalysisError("no root cell belongs to a cluster")
+    return int(np.argmax(rooted))
 
 
 def cluster_distances(points: np.ndarray, members: list[np.ndarray]) -> np.ndarray:

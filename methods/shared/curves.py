@@ -1,4 +1,4 @@
-"""The two halves of a principal curve: projection onto a polyline, and a smoothing spline."""
+"""Principal curves, and their two halves: projection onto a polyline, and a smoothing spline."""
 
 from __future__ import annotations
 
@@ -9,8 +9,12 @@ import numpy as np
 import scipy
 from numba import njit
 
+from ...core.errors import note
 from ...core.numerics import VECTORISE
+from ...core.numerics.linalg import principal_components
 
+_TOLERANCE = 1e-3
+_MAX_VERTICES = 1000
 _N_INTERVALS = 36
 _DEGREES_OF_FREEDOM = 5
 # A uniform cubic B-spline's four pieces, as coefficients of 1, t, t² and t³.
@@ -30,6 +34,41 @@ class Projection:
     squared_distance: np.ndarray
     segment: np.ndarray
     order: np.ndarray
+
+
+def principal_curve(
+    points: np.ndarray,
+    *,
+    start: np.ndarray | None = None,
+    stretch: float = 2,
+    max_iter: int = 10,
+    n_vertices: int | None = None,
+) -> np.ndarray:
+    """Each point's arc length on a curve of Hastie & Stuetzle 1989, fitted as princurve does.
+
+    It starts from a polyline, else from the first principal component. The curve has a vertex per
+    point, unless `n_vertices` asks for evenly spaced ones.
+    """
+    points, misfit = np.asarray(points, dtype=np.float64), np.inf
+    if n_vertices is None and len(points) > _MAX_VERTICES:
+        note(f"over {_MAX_VERTICES:,} cells: the curve has {_MAX_VERTICES:,} even vertices")
+        n_vertices = _MAX_VERTICES
+    if start is None:
+        length = principal_components(points, 1)[:, 0]
+    else:
+        landed = project(points, start, stretch)
+        length, misfit = landed.length, landed.squared_distance.sum()
+    for _ in range(max_iter):
+        order = np.argsort(length)
+        vertices = smoothing_spline(length, points, np.ones(len(points)))[order]
+        if n_vertices:
+            even = np.linspace(length.min(), length.max(), n_vertices)
+            vertices = interpolate(even, length[order], vertices)
+        landed = project(points, vertices, stretch)
+        length, previous, misfit = landed.length, misfit, landed.squared_distance.sum()
+        if abs(previous - misfit) <= _TOLERANCE * previous < np.inf:
+            break
+    return length
 
 
 def project(points: np.ndarray, polyline: np.ndarray, stretch: float) -> Projection:
@@ -77,6 +116,19 @@ def _nearest_places(
             places[i, j] = polyline[s, j] + along[i] * (polyline[s + 1, j] - polyline[s, j])
             best[i] += (places[i, j] - columns[j, i]) ** 2
     return segment, along, places, best
+
+
+def nearest_on_edges(
+    points: np.ndarray, nodes: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's nearest edge of a small graph, and its place on it from 0 to 1."""
+    starts, steps = nodes[edges[:, 0]], nodes[edges[:, 1]] - nodes[edges[:, 0]]
+    lengths = np.maximum(np.einsum("ij,ij->i", steps, steps), 1e-30)
+    dots = points @ steps.T - np.einsum("ij,ij->i", starts, steps)
+    along = np.clip(dots / lengths, 0, 1)
+    to_start = np.einsum("ij,ij->i", starts, starts) - 2 * points @ starts.T
+    edge = (to_start + along * (along * lengths - 2 * dots)).argmin(axis=1)
+    return edge, along[np.arange(len(points)), edge]
 
 
 def interpolate(at: np.ndarray, known: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -6,12 +6,11 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from ...core.errors import AnalysisError
 from ...core.trajectory import Trajectory
 from ...core.values import Clusters, Embedding, Root
 from ..interface import Cost
 from ..registry import register
-from ..shared.cluster_tree import cluster_distances, lineage_paths
+from ..shared.cluster_tree import cluster_distances, cluster_members, lineage_paths, start_cluster
 from ..shared.lineage_curves import fit_lineage_curves
 
 
@@ -41,20 +40,6 @@ class Slingshot:
     ) -> Trajectory:
         points = embedding.values.astype(np.float64)
         members = cluster_members(clusters.labels)
-        if not members:
-            raise AnalysisError("no cell belongs to a cluster")
-        start = None
-        if root is not None:
-            rooted = [np.isin(cells, root.positions).sum() for cells in members]
-            if not any(rooted):
-                raise AnalysisError("no root cell belongs to a cluster")
-            start = int(np.argmax(rooted))
-        paths = lineage_paths(cluster_distances(points, members), start)
+        paths = lineage_paths(cluster_distances(points, members), start_cluster(members, root))
         pseudotime, weights = fit_lineage_curves(points, members, paths, self.max_iter)
         return Trajectory.from_lineages(pseudotime, weights, cells=embedding.cells)
-
-
-def cluster_members(labels: np.ndarray) -> list[np.ndarray]:
-    """Each cluster's cells, in order of first appearance, which breaks ties for the root."""
-    members = [np.flatnonzero(labels == label) for label in np.unique(labels) if label >= 0]
-    return sorted(members, key=lambda cells: cells[0])

@@ -13,11 +13,10 @@ from scsteady import ScShaper
 from scsteady.core.numerics.kmeans import hartigan_wong
 from scsteady.core.numerics.linalg import principal_components
 from scsteady.methods import Components, Trajectory
-from scsteady.methods.shared.cluster_tree import cluster_distances, lineage_paths
+from scsteady.methods.shared.cluster_tree import cluster_distances, cluster_members, lineage_paths
 from scsteady.methods.shared.curves import project, smoothing_spline
 from scsteady.methods.shared.lineage_curves import fit_lineage_curves
 from scsteady.methods.trajectory.ddrtree import DDRTree
-from scsteady.methods.trajectory.slingshot import cluster_members
 from scsteady.shaper.ensemble import average_concordant, smooth_over_ranks
 from scsteady.shaper.paths import path_positions
 

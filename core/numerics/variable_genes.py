@@ -1,0 +1,27 @@
+"""Choosing genes while counts are still sparse."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+
+def sparse_logs(counts: scipy.sparse.csr_array, depth: float) -> scipy.sparse.csr_array:
+    """log(1 + counts), with every cell scaled to a total of `depth`."""
+    factors = (depth / np.maximum(counts @ np.ones(counts.shape[1]), 1e-30)).astype(np.float32)
+    logs = np.log1p(counts.data * np.repeat(factors, np.diff(counts.indptr)))
+    return scipy.sparse.csr_array((logs, counts.indices, counts.indptr), shape=counts.shape)
+
+
+def median_depth(counts: scipy.sparse.csr_array) -> float:
+    """The median total of a cell."""
+    return float(np.median(counts @ np.ones(counts.shape[1])))
+
+
+def variable_genes(counts: scipy.sparse.csr_array, most: int) -> np.ndarray:
+    """Positions, in order, of up to `most` genes whose log expression varies most."""
+    logs = sparse_logs(counts, median_depth(counts))
+    n, n_genes = counts.shape
+    mean, square = (np.bincount(logs.indices, logs.data**p, n_genes) / n for p in (1, 2))
+    ranked = np.argsort(mean**2 - square, kind="stable")[:most]
+    return np.sort(ranked[mean[ranked] > 0])

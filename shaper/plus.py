@@ -1,0 +1,116 @@
+"""scShaper+: one ordering of cells from their counts, with each cell's uncertainty."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.errors import AnalysisError, AnalysisNote, note
+from ..core.hashing import scrambled_order
+from ..core.numerics.diffusion import diffusion_components, fuzzy_graph
+from ..core.numerics.neighbors import nearest_among
+from ..core.numerics.splines import rank_basis
+from ..core.numerics.tsne import tsne_layout
+from ..core.numerics.variable_genes import variable_genes
+from ..core.values import Counts
+from .consensus import Consensus, combine_orderings
+from .ensemble import shape
+from .signal_space import on_principal_axes, signal_space
+
+MAX_CELLS = 5000
+MAX_GENES = 5000
+_MIN_SIZE = 10
+_N_NEIGHBORS = 30
+_PATH_DIMENSIONS = 15
+_TSNE_ITERATIONS = 500
+_CURVE_FUNCTIONS = 8
+_PLACING_NEIGHBORS = 10
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """Pseudotime from 0 to 1, its standard deviation, and the coordinates that it came from."""
+
+    pseudotime: np.ndarray
+    uncertainty: np.ndarray
+    points: np.ndarray
+
+
+def order_counts(
+    counts: Counts,
+    *,
+    max_cells: int = MAX_CELLS,
+    max_genes: int = MAX_GENES,
+    rng: np.random.Generator,
+) -> Ordering:
+    """Order cells along one line. Cells with no counts get NaN."""
+    # A hash of the names picks and orders cells and genes, so the file's order has no effect.
+    cells, genes = scrambled_order(counts.cells), scrambled_order(counts.genes)
+    empty = counts.genes_per_cell() == 0
+    cells = cells[~empty[cells]]
+    sample, others = cells[:max_cells], cells[max_cells:]
+    if min(len(sample), np.count_nonzero(counts.cells_per_gene())) < _MIN_SIZE:
+        raise AnalysisError(f"an ordering needs at least {_MIN_SIZE} cells and genes with counts")
+    if empty.any():
+        note(f"{empty.sum()} cells have no counts, and so no pseudotime")
+    genes = genes[variable_genes(counts.values[sample][:, genes], max_genes)]
+    points = signal_space(counts.values, sample, genes, rng)
+
+    draft = _members(points[sample], rng, with_maps=False)
+    points = _against_scatter(points, sample, combine_orderings(draft).mean)
+    final = combine_orderings(_members(points[sample], rng, with_maps=True))
+    values = np.full((counts.n_cells, 2), np.nan)
+    values[sample] = np.column_stack([final.mean, _spread(final, draft)])
+    if len(others):
+        note(f"over {max_cells:,} cells: a sample is ordered, and the rest are placed by it")
+        values[others] = _place(points[others], points[sample], values[sample])
+    low, span = final.mean.min(), np.ptp(final.mean)
+    return Ordering((values[:, 0] - low) / span, values[:, 1] / span, points)
+
+
+def _members(points: np.ndarray, rng: np.random.Generator, *, with_maps: bool) -> np.ndarray:
+    """Orderings that fail in different ways: by distances and by angles, globally and locally."""
+    angles = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-30)
+    members = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AnalysisNote)  # caps on parameters that no user has set
+        for space in (points, angles):
+            members.append(diffusion_components(fuzzy_graph(space, _N_NEIGHBORS), 1)[1][:, 0])
+            members.append(shape(space[:, :_PATH_DIMENSIONS], rng=rng).pseudotime)
+            if with_maps:
+                flat = tsne_layout(
+                    space,
+                    n_components=2,
+                    perplexity=_N_NEIGHBORS,
+                    n_iter=_TSNE_ITERATIONS,
+                    from_leading=True,
+                    rng=rng,
+                )
+                members.append(shape(flat, rng=rng).pseudotime)
+    return np.array(members)
+
+
+def _against_scatter(points: np.ndarray, sample: np.ndarray, draft: np.ndarray) -> np.ndarray:
+    """Shrink directions in which cells scatter around the draft's curve, as the cell cycle's."""
+    basis = rank_basis(draft, _CURVE_FUNCTIONS)
+    scatter = points[sample] - basis @ (basis.T @ points[sample])
+    variances, axes = np.linalg.eigh(scatter.T @ scatter)
+    floor = max(np.median(variances), 1e-6 * variances[-1], 1e-30)
+    return on_principal_axes(points @ axes / np.sqrt(np.maximum(variances, floor)), sample)
+
+
+def _spread(final: Consensus, draft: np.ndarray) -> np.ndarray:
+    """Each cell's root mean squared difference between the result and both rounds' members."""
+    members = np.vstack([final.aligned, combine_orderings(draft).aligned])
+    members *= np.sign(members @ final.mean)[:, None]
+    return np.sqrt(((members - final.mean) ** 2).mean(axis=0))
+
+
+def _place(points: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Values for more points: a linear fit, corrected by the nearest known points' residuals."""
+    slopes = np.linalg.lstsq(known, values - values.mean(axis=0))[0]
+    near = nearest_among(points, known, _PLACING_NEIGHBORS)
+    placed = points @ slopes + (values - known @ slopes)[near].mean(axis=1)
+    return np.clip(placed, values.min(axis=0), values.max(axis=0))
