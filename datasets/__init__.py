@@ -1,5 +1,6 @@
 """Simulated data with known truth."""
 
 from ._simulate import STRUCTURES, simulate
+from ._trigonometric import FAMILIES, NOISE_LEVELS, trigonometric
 
-__all__ = ["STRUCTURES", "simulate"]
+__all__ = ["FAMILIES", "NOISE_LEVELS", "STRUCTURES", "simulate", "trigonometric"]

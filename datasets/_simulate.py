@@ -7,10 +7,21 @@ import scipy
 
 from ..core.errors import InputError, listing
 
-STRUCTURES = ("line", "fork", "groups", "none")
-_FORK_AT = 0.4
-_N_GROUPS = 3
+STRUCTURES = ("line", "fork", "tree", "groups", "factors", "batches", "none")
+# Each branch's parent, and the stretch of the true position that it covers.
+_BRANCHES: dict[str, dict[str, tuple[str, float, float]]] = {
+    "line": {"line": ("", 0, 1)},
+    "fork": {"trunk": ("", 0, 0.4), "branch A": ("trunk", 0.4, 1), "branch B": ("trunk", 0.4, 1)},
+    "tree": {
+        "trunk": ("", 0, 0.3),
+        "branch A": ("trunk", 0.3, 1),
+        "branch B": ("trunk", 0.3, 0.6),
+        "branch C": ("branch B", 0.6, 1),
+        "branch D": ("branch B", 0.6, 1),
+    },
+}
 _INFORMATIVE_SHARE = 0.4
+_CURLING_SHARE = 0.8
 
 
 def simulate(
@@ -19,6 +30,8 @@ def simulate(
     n_cells: int = 300,
     n_genes: int = 1000,
     n_times: int = 4,
+    n_parts: int = 3,
+    curl: float = 0.0,
     signal: float = 1.0,
     depth: float = 3.0,
     depth_spread: float = 0.35,
@@ -30,12 +43,18 @@ def simulate(
     Parameters
     ----------
     structure
-        `line`, `fork` (a trunk and two branches), `groups` (three, unconnected) or `none`.
+        A trajectory: `line`, `fork` (a trunk and two branches) or `tree` (a second fork on one
+        branch). Or no trajectory: `groups` (unconnected), `factors` (independent and normal),
+        `batches` (small shifts in every gene) or `none` (depth alone).
     n_cells, n_genes
         The size of the matrix.
     n_times
         The number of time points. They follow the true position loosely, as sampling days do,
-        and are unrelated to expression for `groups` and `none`.
+        and are unrelated to expression where there is no trajectory.
+    n_parts
+        The number of groups, factors or batches.
+    curl
+        How many turns each branch makes, as most of its genes oscillate.
     signal
         Scales the log fold changes of the informative 40% of genes.
     depth
@@ -49,9 +68,9 @@ def simulate(
 
     Returns
     -------
-    Counts in `X`. `obs` has `time` (an ordered category), `label` (the branch or group),
-    `size_factor`, and for a line or fork `truth`, the distance from the start between 0 and 1.
-    `var` has `informative`.
+    Counts in `X`. `obs` has `time` (an ordered category), `label` (the branch, group or
+    batch), `size_factor`, and for a trajectory `truth`, the distance from the start between 0 and
+    1. `var` has `informative`. A fork or tree has its branches' parents in `uns["truth_branches"]`.
 
     Examples
     --------
@@ -62,9 +81,12 @@ def simulate(
         raise InputError(f"Unknown structure {structure!r}. Choose from {listing(STRUCTURES)}.")
     rng = np.random.default_rng(seed)
     position = rng.random(n_cells)
-    n_informative = 0 if structure == "none" else int(_INFORMATIVE_SHARE * n_genes)
+    n_informative = int({"none": 0, "batches": 1}.get(structure, _INFORMATIVE_SHARE) * n_genes)
     informative = rng.permutation(n_genes) < n_informative
-    label, effect = _effects(structure, position, n_informative, rng)
+    if structure in _BRANCHES:
+        label, effect = _along(_BRANCHES[structure], position, n_informative, curl, rng)
+    else:
+        label, effect = _apart(structure, n_cells, n_informative, n_parts, rng)
     baseline = rng.normal(0, 1.4, n_genes)
     size_factor = rng.lognormal(0, depth_spread, n_cells)
 
@@ -86,33 +108,55 @@ def simulate(
         },
         index=[f"cell{index}" for index in range(n_cells)],
     )
-    if structure in ("line", "fork"):
+    if structure in _BRANCHES:
         obs["truth"] = position
     var = pd.DataFrame({"informative": informative}, index=[f"gene{i}" for i in range(n_genes)])
-    return anndata.AnnData(scipy.sparse.vstack(blocks, format="csr"), obs=obs, var=var)
+    parents = {
+        name: parent for name, (parent, *_) in _BRANCHES.get(structure, {}).items() if parent
+    }
+    uns = {"truth_branches": {"column": "label", "parents": parents}} if parents else {}
+    return anndata.AnnData(scipy.sparse.vstack(blocks, format="csr"), obs=obs, var=var, uns=uns)
 
 
-def _effects(
-    structure: str, position: np.ndarray, n_genes: int, rng: np.random.Generator
+def _apart(
+    structure: str, n_cells: int, n_genes: int, n_parts: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's label, and its log fold changes in the informative genes."""
-    if structure == "groups":
-        group = rng.permutation(len(position)) % _N_GROUPS
-        names = np.array([f"group {index + 1}" for index in range(_N_GROUPS)])
-        return names[group], rng.normal(0, 0.8, (_N_GROUPS, n_genes))[group]
-    if structure != "fork":
-        return np.full(len(position), structure), _programme(position, n_genes, rng)
-    on_b = rng.random(len(position)) < 0.5
-    progress = np.maximum(position - _FORK_AT, 0) / (1 - _FORK_AT)
-    a, b, trunk = ((n_genes + part) // 3 for part in range(3))
-    effect = np.hstack(
-        [
-            _programme(np.minimum(position / _FORK_AT, 1), trunk, rng),
-            _programme(progress * ~on_b, a, rng),
-            _programme(progress * on_b, b, rng),
-        ]
-    )
-    return np.where(progress == 0, "trunk", np.where(on_b, "branch B", "branch A")), effect
+    """Each cell's label and log fold changes, where there is no trajectory."""
+    if structure in ("groups", "batches"):
+        kind, size = ("group", 0.8) if structure == "groups" else ("batch", 0.25)
+        part = rng.permutation(n_cells) % n_parts
+        names = np.array([f"{kind} {index + 1}" for index in range(n_parts)])
+        return names[part], rng.normal(0, size, (n_parts, n_genes))[part]
+    loadings = rng.normal(0, 0.6 / np.sqrt(n_parts), (n_parts, n_genes))
+    factors = rng.normal(size=(n_cells, n_parts if n_genes else 0))
+    return np.full(n_cells, structure), factors @ loadings[: factors.shape[1]]
+
+
+def _along(
+    branches: dict[str, tuple[str, float, float]],
+    position: np.ndarray,
+    n_genes: int,
+    curl: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's branch and log fold changes. Each branch has its own genes."""
+    label = np.full(len(position), next(iter(branches)), dtype=object)
+    effects = []
+    passes = {name: np.ones(len(position), dtype=bool) for name in list(branches)[:1]}
+    for name, (_, _, stop) in branches.items():
+        if children := [child for child, (parent, *_) in branches.items() if parent == name]:
+            second = rng.random(len(position)) < 0.5
+            for child, chosen in zip(children, (~second, second), strict=True):
+                passes[child] = passes[name] & (position > stop) & chosen
+                label[passes[child]] = child
+    for index, (name, (_, start, stop)) in enumerate(branches.items()):
+        progress = np.clip((position - start) / (stop - start), 0, 1) * passes[name]
+        n_own = (n_genes + (index - 1) % len(branches)) // len(branches)
+        effects.append(_programme(progress, n_own, rng))
+        if curl:
+            waves = np.sin(2 * np.pi * (curl * progress[:, None] + rng.random(n_own)))
+            effects[-1] = np.where(rng.random(n_own) < _CURLING_SHARE, waves, effects[-1])
+    return label, np.hstack(effects)
 
 
 def _programme(progress: np.ndarray, n_genes: int, rng: np.random.Generator) -> np.ndarray:

@@ -27,5 +27,5 @@ def test_time_and_informative_genes_follow_the_truth():
 
 def test_seeds_and_names():
     assert not (simulate(seed=4).X != simulate(seed=4).X).nnz
-    with pytest.raises(InputError, match="'line', 'fork', 'groups', 'none'"):
+    with pytest.raises(InputError, match="'line', 'fork', 'tree', 'groups'"):
         simulate("loop")

@@ -25,7 +25,7 @@ def as_time(column: pd.Series, order: Sequence[str] | None, cells: np.ndarray) -
             f"--time: {column.name!r} has {len(labels)} values for {len(cells)} cells, which is "
             "too many for time points. Bin them into collection times, or leave out --time."
         )
-    rank = _ranks(column, labels, order)
+    rank = _ranks(column, labels, order, "--time")
     distinct, first, position = np.unique(rank, return_index=True, return_inverse=True)
     if len(distinct) < 2:
         raise InputError(
@@ -35,12 +35,26 @@ def as_time(column: pd.Series, order: Sequence[str] | None, cells: np.ndarray) -
     return Groups(np.append(position, -1)[groups.labels], groups.names[first], cells=cells)
 
 
-def _ranks(column: pd.Series, labels: list[str], order: Sequence[str] | None) -> Sequence[float]:
+def as_positions(
+    column: pd.Series, order: Sequence[str] | None, cells: np.ndarray, option: str
+) -> np.ndarray:
+    """Each cell's number, or else its label's place in their order; NaN where it has none."""
+    groups = as_groups(column, cells)
+    labels = groups.names.tolist()
+    values = np.array([_number(label) for label in labels])
+    if order is not None or np.isnan(values).any():
+        values = np.unique(_ranks(column, labels, order, option), return_inverse=True)[1]
+    return np.append(values, np.nan)[groups.labels]
+
+
+def _ranks(
+    column: pd.Series, labels: list[str], order: Sequence[str] | None, option: str
+) -> Sequence[float]:
     if order is not None:
-        return _ranks_in(labels, order, column.name)
+        return _ranks_in(labels, order, column.name, option)
     numbers = [_number(label) for label in labels]
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
-        ranks = _ranks_in(labels, column.cat.categories, column.name)
+        ranks = _ranks_in(labels, column.cat.categories, column.name, option)
         # Ordering a category without naming its levels sorts them as text: P0, P12, P3.
         if ranks != sorted(ranks) or _numbers_ascend(labels):
             return ranks
@@ -52,17 +66,17 @@ def _ranks(column: pd.Series, labels: list[str], order: Sequence[str] | None) ->
     else:
         why = "they are not plain numbers, and no order is stored with them"
     raise InputError(
-        f"--time: the order of the labels in {column.name!r} is unknown: {why}. They are "
+        f"{option}: the order of the labels in {column.name!r} is unknown: {why}. They are "
         f"{listing(labels, 30)}. List them from earliest to latest, separated by commas, in "
-        "--time-order (in Python, time_order=[…]), or use a column of plain numbers."
+        f"{option}-order (in Python, {option[2:]}_order=[…]), or use a column of plain numbers."
     )
 
 
-def _ranks_in(labels: list[str], order: Sequence[object], column: object) -> list[int]:
+def _ranks_in(labels: list[str], order: Sequence[object], column: object, option: str) -> list[int]:
     listed = [label_key(str(label_text(label))) for label in order]
     if wrong := [label for label in labels if listed.count(label_key(label)) != 1]:
         raise InputError(
-            f"--time-order must name each label of {column!r} once, which it does not for "
+            f"{option}-order must name each label of {column!r} once, which it does not for "
             f"{listing(wrong)}."
         )
     return [listed.index(label_key(label)) for label in labels]

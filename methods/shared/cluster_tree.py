@@ -47,6 +47,12 @@ def cluster_distances(points: np.ndarray, members: list[np.ndarray]) -> np.ndarr
     return distances
 
 
+def spanning_links(distances: np.ndarray) -> np.ndarray:
+    """Which pairs of clusters the minimum spanning tree joins, as a symmetric matrix."""
+    tree = scipy.sparse.csgraph.minimum_spanning_tree(scipy.sparse.csr_array(distances))
+    return (tree + tree.T).toarray() > 0
+
+
 def lineage_paths(distances: np.ndarray, root: int | None) -> list[list[int]]:
     """Paths from the root to each leaf, longest first.
 
@@ -54,7 +60,7 @@ def lineage_paths(distances: np.ndarray, root: int | None) -> list[list[int]]:
     """
     if len(distances) == 1:
         return [[0]]
-    tree = scipy.sparse.csgraph.minimum_spanning_tree(scipy.sparse.csr_array(distances))
+    tree = scipy.sparse.csr_array(spanning_links(distances))
     hops, previous = scipy.sparse.csgraph.shortest_path(
         tree, directed=False, unweighted=True, return_predecessors=True
     )

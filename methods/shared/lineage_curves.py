@@ -83,8 +83,11 @@ def _misfit(curves: list[Curve], weights: np.ndarray) -> float:
 
 
 def _reweigh(curves: list[Curve], weights: np.ndarray) -> np.ndarray:
+    return weigh_by_distance(np.column_stack([curve.squared_distance for curve in curves]), weights)
+
+
+def weigh_by_distance(distance: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weigh cells by the quantile of their distance to each curve, and reassign clear cases."""
-    distance = np.column_stack([curve.squared_distance for curve in curves])
     totals = weights.sum(axis=1, keepdims=True)
     order = np.argsort(distance.ravel("F"), kind="stable")
     share = (weights / np.where(totals > 0, totals, 1)).ravel("F")[order].cumsum()

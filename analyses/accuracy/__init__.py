@@ -1,0 +1,1 @@
+"""Scores of a trajectory against a known one, as dyneval 0.9.9 defines them."""
