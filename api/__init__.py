@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import pl, tl
     from ._apply import apply
+    from ._benchmark import benchmark
     from ._study import Study, load, run, run_samples
     from .core.errors import AnalysisError, AnalysisNote, InputError
     from .datasets import simulate
@@ -18,6 +20,7 @@ _HOMES = {
     "ScShaper": ".shaper.estimator",
     "Study": "._study",
     "apply": "._apply",
+    "benchmark": "._benchmark",
     "load": "._study",
     "run": "._study",
     "run_samples": "._study",
@@ -30,10 +33,13 @@ __all__ = [
     "ScShaper",
     "Study",
     "apply",
+    "benchmark",
     "load",
+    "pl",
     "run",
     "run_samples",
     "simulate",
+    "tl",
 ]
 
 
@@ -42,7 +48,7 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version(__name__)
     if name in _HOMES:
         return getattr(import_module(_HOMES[name], __name__), name)
-    if name in ("datasets", "methods"):
+    if name in ("datasets", "methods", "pl", "tl"):
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -157,6 +157,82 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study f
 
 
 @app.command()
+def shaper(
+    source: Input,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="OUT", help="A .csv or .h5ad file.")
+    ],
+    published: Annotated[
+        bool, typer.Option("--published", help="The paper's pipeline, not scshaper_plus.")
+    ] = False,
+    root: Root = None,
+    time: Time = None,
+    time_order: TimeOrder = None,
+    genes: Annotated[
+        Path | None, _option("A .csv of the genes that change along it.", "FILE")
+    ] = None,
+    plot: Annotated[Path | None, _option("A .png, .pdf or .svg of its path.", "FILE")] = None,
+    basis: Annotated[str | None, _option("The input's embedding to plot on.", "NAME")] = None,
+    obs: Obs = None,
+    layer: Layer = None,
+    genes_in: GenesIn = None,
+    seed: Seed = None,
+) -> None:
+    """Order cells along one line. --root and --time set only its direction."""
+    from ._shaper_command import shaper_command
+
+    shaper_command(
+        source,
+        output,
+        genes=genes,
+        plot=plot,
+        basis=basis,
+        obs=obs,
+        genes_in=genes_in,
+        published=published,
+        root=root,
+        time=time,
+        time_order=time_order,
+        layer=layer,
+        seed=seed or 0,
+    )
+
+
+@app.command()
+def benchmark(
+    context: typer.Context,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder.")],
+    sources: Annotated[
+        list[Path] | None, typer.Argument(metavar="INPUT...", help="Counts with a known order.")
+    ] = None,
+    truth: Annotated[str | None, _option("Each cell's true position.", "COLUMN")] = None,
+    truth_order: Annotated[str | None, _option("Its labels, earliest first.", "A,B,C")] = None,
+    methods: Annotated[str | None, _option("Method names or pipeline ids.", "A,B")] = None,
+    curves: Annotated[
+        bool, typer.Option("--curves", help="scShaper's parameter study, in place of INPUT.")
+    ] = False,
+    true_genes: Annotated[str | None, _option("Marks the genes that change.", "COLUMN")] = None,
+    study_key: Annotated[str | None, _option("The key of uns that names a study.", "KEY")] = None,
+    seeds: Annotated[int, typer.Option(help="How many seeds to run.", metavar="N")] = 1,
+    config: Config = None,
+    time: Time = None,
+    time_order: TimeOrder = None,
+    root: Root = None,
+    clusters: Clusters = None,
+    obs: Obs = None,
+    layer: Layer = None,
+    genes_in: GenesIn = None,
+    seed: Seed = None,
+    workers: Workers = None,
+) -> None:
+    """Score trajectory methods against known truth. The same command resumes or extends it."""
+    from ._commands import benchmark_command
+
+    options = {name: value for name, value in context.params.items() if name != "sources"}
+    _exit_after(benchmark_command(sources or [], options))
+
+
+@app.command()
 def methods() -> None:
     """List the plug-ins, with their parameters and needs."""
     from ._method_list import print_methods

@@ -1,13 +1,16 @@
-"""What `plan`, `run` and `report` do, for one input or for a sample sheet."""
+"""What `plan`, `run`, `benchmark` and `report` do."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._terminal import print_closing, print_plan, print_samples_closing, say
+from ._printing import say
+from ._terminal import print_benchmark_closing, print_closing, print_plan, print_samples_closing
 from .core.dataset import Source
 from .core.errors import InputError, collect_notes
-from .core.study_folder import SAMPLES, StudyFolder
+from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from .flows.plan import Plan, make_plan, read_dataset
 from .flows.runner import run_study
 from .flows.sample_sheet import Sample, read_sheet
@@ -57,21 +60,29 @@ def run_command(
         print_closing(folder)
         return not folder.summary()["analyses"]["failed"]
 
-    try:
+    with _resumable():
         if source is not None and sheet is None:
             return run_one(source, output, options)
         folder = StudyFolder(output)
         run_samples(_samples(source, sheet), folder, options, run_one)
-    except KeyboardInterrupt:
-        print("\nStopped. Finished work is kept: run the same command to resume.", file=sys.stderr)
-        raise
     say("")
     print_samples_closing(folder)
     return bool((folder.table("samples")["failed"] == 0).all())
 
 
+def benchmark_command(sources: list[Path], options: Options) -> bool:
+    """Run a benchmark. Returns whether no method failed."""
+    from ._benchmark import benchmark
+
+    with _resumable(), collect_notes() as notes:
+        scores = benchmark(sources, **options)
+    say(*(f"Note: {text}" for text in notes))
+    print_benchmark_closing(StudyFolder(options["output"]))
+    return bool((scores["status"] == "done").all())
+
+
 def report_command(path: Path) -> None:
-    """Redraw a study's page, or a comparison's and those of its studies."""
+    """Redraw a study's or a benchmark's page, or a comparison's and those of its studies."""
     from .reports.page import write_report
 
     folder = StudyFolder(path)
@@ -79,12 +90,21 @@ def report_command(path: Path) -> None:
     with folder.locked():
         write_report(folder)
     if not compares:
-        print_closing(folder)
+        (print_benchmark_closing if BENCHMARK in folder.summary() else print_closing)(folder)
         return
     for name in folder.table("samples").query("status == 'done'")["sample"]:
         say(f"== {name}")
         report_command(folder.path / name)
     print_samples_closing(folder)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("\nStopped. Finished work is kept: run the same command to resume.", file=sys.stderr)
+        raise
 
 
 def _plan(source: Source, options: Options) -> tuple[Plan, list[str]]:

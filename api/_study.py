@@ -9,7 +9,7 @@ import pandas as pd
 
 from .core.dataset import Dataset, Source
 from .core.errors import InputError, collect_notes, listing, note
-from .core.study_folder import SAMPLES, StudyFolder
+from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from .flows import samples
 from .flows.plan import make_plan, read_dataset, subsets_of
 from .flows.replay import replay
@@ -39,6 +39,8 @@ class Study:
         self.summary = self._folder.summary()
         if SAMPLES in self.summary:
             raise InputError(f"{self.path} holds a study per sample. Load one of its folders.")
+        if BENCHMARK in self.summary:
+            raise InputError(f"{self.path} holds a benchmark. Read its scores.csv.")
         self.analyses = self._folder.table("analyses")
 
     def __repr__(self) -> str:

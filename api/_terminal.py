@@ -1,6 +1,5 @@
 """What the commands print about an input, a plan and a finished study."""
 
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ._printing import say
 from .analyses.axes import varied_parameters
 from .core.dataset import open_source
 from .core.errors import collect_notes
 from .core.reading.counts import matrix_of, why_refused
-from .core.study_folder import StudyFolder
+from .core.study_folder import BENCHMARK, StudyFolder
 from .flows.estimate import estimate
 from .flows.plan import Plan
 from .flows.progress import duration
@@ -97,6 +97,17 @@ def print_samples_closing(folder: StudyFolder) -> None:
     say(f"Comparison: {folder.report}")
 
 
+def print_benchmark_closing(folder: StudyFolder) -> None:
+    """Each method's mean scores, the failures and where the page is."""
+    from .reports.benchmark_page import ranking
+
+    columns = [*folder.summary()[BENCHMARK]["headline"], "seconds", "failed"]
+    say(*ranking(folder)[columns].rename_axis(None).round(3).to_string().splitlines())
+    for cause in failure_causes(folder.table("scores"))[:5]:
+        say(f"Failed ({counted(cause['count'], 'run')}): {cause['reason']}")
+    say(f"Report: {folder.report}")
+
+
 def print_closing(folder: StudyFolder) -> None:
     """The counts, the failures, the headline findings and where the report is."""
     counts = folder.summary()["analyses"]
@@ -135,10 +146,3 @@ def _subset_lines(plan: Plan) -> list[str]:
 
 def _size(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
-
-
-def say(*lines: str) -> None:
-    # Names come from users' files: control characters in them must not steer the terminal.
-    for line in lines:
-        text = "".join(c if c.isprintable() else " " for c in line)
-        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)

@@ -12,15 +12,16 @@ import pandas as pd
 from .errors import InputError, listing
 from .files import PARTIAL, replacing, write_text
 from .store import Store
+from .tables import write_csv
 
 FORMAT_VERSION = 1
-SAMPLES = "samples"  # in place of an input's hash, for the folder of a sample sheet
-# A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first.
-_FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
+# In place of an input's hash, for the folders that hold several inputs.
+SAMPLES, BENCHMARK = "samples", "benchmark"
+_KINDS = {SAMPLES: "the studies of a sample sheet", BENCHMARK: "a benchmark"}
 _TEXT_COLUMNS = (
     *("subset", "pipeline", "method", "status", "reason", "same_as", "notes", "result"),
     *("embedding", "column", "group", "first", "second", "detail", "cell"),
-    *("sample", "axis", "choice"),
+    *("sample", "axis", "choice", "dataset", "study", "unit", "metric", "other"),
 )
 
 
@@ -71,8 +72,8 @@ class StudyFolder:
         if self._marker.exists():
             held = self._read_json(self._marker)["input_hash"]
             if held != input_hash:
-                what = "a single study" if input_hash == SAMPLES else "a study of other counts"
-                what = "the studies of a sample sheet" if held == SAMPLES else what
+                study = "a single study" if input_hash in _KINDS else "a study of other counts"
+                what = _KINDS.get(held, study)
                 raise InputError(f"{self.path} holds {what}. Choose another folder.")
         elif self.path.is_file():
             raise InputError(f"{self.path} is a file. Give a folder for the study.")
@@ -130,10 +131,8 @@ class StudyFolder:
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         """Write `name`.csv."""
-        text = [column for column, kind in table.dtypes.items() if kind.kind == "O"]
-        table = table.assign(**{column: table[column].map(_as_text) for column in text})
         with self.writing(f"{name}.csv") as temporary:
-            table.to_csv(temporary, index=False, float_format="%.7g", lineterminator="\n")
+            write_csv(temporary, table)
 
     def table(self, name: str) -> pd.DataFrame:
         """Read `name`.csv. Empty text stays empty; an empty number is NaN."""
@@ -165,7 +164,3 @@ class StudyFolder:
                 f"format {FORMAT_VERSION}. Upgrade scsteady."
             )
         return content
-
-
-def _as_text(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_START) else value

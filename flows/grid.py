@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import islice, product
 from typing import Any
 
@@ -43,15 +44,18 @@ def pipelines_of(settings: Settings) -> list[Pipeline]:
     return _within_limit((p for p in candidates.values() if p.id not in excluded), MAX_PIPELINES)
 
 
-def _combinations(settings: Settings) -> Iterator[Pipeline]:
-    def variants(texts: Iterable[str], slot: str) -> list[Choice]:
-        choices = (
-            Choice.of(name, slot, settings.parameters, values | brackets)
-            for name, brackets in map(split_part, texts)
-            for values in _along_axes(settings.parameters.get(name, {}))
-        )
-        return list(dict.fromkeys(_within_limit(choices, MAX_PIPELINES)))
+def variants_of(texts: Iterable[str], slot: str, settings: Settings) -> list[Choice]:
+    """Each named plug-in, at every combination of its listed parameter values."""
+    choices = (
+        Choice.of(name, slot, settings.parameters, values | brackets)
+        for name, brackets in map(split_part, texts)
+        for values in _along_axes(settings.parameters.get(name, {}))
+    )
+    return list(dict.fromkeys(_within_limit(choices, MAX_PIPELINES)))
 
+
+def _combinations(settings: Settings) -> Iterator[Pipeline]:
+    variants = partial(variants_of, settings=settings)
     reductions = variants((*settings.grid.reduce, NONE), "reduce")
     methods = [choice for choice in variants(settings.grid.method, "method") if choice.plugin]
     for text in settings.grid.preprocess:

@@ -1,7 +1,7 @@
 """Writing a study's tables from its stored results."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,12 +60,7 @@ def _analysis_row(analysis: Analysis, seed: int, ledger: Ledger) -> dict[str, An
     }
     if analysis.skipped:
         return row
-    row["notes"] = " | ".join(
-        f"{step.name.rpartition('/')[2]}: {note}"
-        for step in analysis.result.lineage()
-        if step.compute and (record := ledger.record(step))
-        for note in record.notes
-    )
+    row["notes"] = ledger.notes(analysis.result)
     if (embedding := analysis.steps.get("reduce")) and ledger.record(embedding):
         row["embedding"] = embedding.key
     if record := ledger.record(analysis.result):
@@ -143,22 +138,22 @@ def _write_scores(folder: StudyFolder, comparisons: Comparisons, imputations: pd
     folder.write_table("scores/thresholds", across.assign(**subsets))
 
 
+def versions_of(plugins: Iterable[Any]) -> dict[str, str | None]:
+    """The versions of Python, of scsteady, and of the libraries behind these plug-ins."""
+    libraries = sorted({name for plugin in plugins for name in plugin.spec.libraries})
+    names = ("scsteady", "prefect", *BASE_LIBRARIES, *libraries)
+    return {"python": platform.python_version(), **{n: library_version(n) for n in names}}
+
+
 def _summary(
     plan: Plan, analyses: pd.DataFrame, comparisons: Comparisons, notes: Sequence[str]
 ) -> dict[str, Any]:
     plugins = plan.plugins
-    libraries = {name for plugin in plugins.values() for name in plugin.spec.libraries}
     statuses = analyses["status"].value_counts()
     dataset, settings = plan.dataset, plan.settings
     return {
         "preset": settings.preset,
-        "versions": {
-            "python": platform.python_version(),
-            **{
-                n: library_version(n)
-                for n in ("scsteady", "prefect", *BASE_LIBRARIES, *sorted(libraries))
-            },
-        },
+        "versions": versions_of(plugins.values()),
         "machine": {
             "system": platform.system(),
             "cpu": platform.machine(),

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..core.dataset import Dataset, Source, open_source
 from ..core.errors import InputError
+from ..core.values import Counts
 from ..methods.pipeline import Pipeline
 from ..methods.shared.subsets import Subset, make_subsets
 from .grid import pipelines_of
@@ -141,15 +142,19 @@ def subsets_of(dataset: Dataset, settings: Settings) -> list[Subset]:
     )
 
 
-def make_plan(dataset: Dataset, settings: Settings) -> Plan:
-    """Lay out every analysis of a study. Nothing is computed or written."""
-    counts = dataset.counts
+def require_enough(counts: Counts) -> None:
+    """Refuse an input that is too small to say anything about."""
     n_cells, n_genes = map(np.count_nonzero, (counts.genes_per_cell(), counts.cells_per_gene()))
     if n_cells < MIN_CELLS or n_genes < MIN_GENES:
         raise InputError(
-            f"A study needs at least {MIN_CELLS} cells and {MIN_GENES} genes with counts. "
+            f"scsteady needs at least {MIN_CELLS} cells and {MIN_GENES} genes with counts. "
             f"The input has {n_cells} such cells and {n_genes} such genes."
         )
+
+
+def make_plan(dataset: Dataset, settings: Settings) -> Plan:
+    """Lay out every analysis of a study. Nothing is computed or written."""
+    require_enough(dataset.counts)
     pipelines, limits = pipelines_of(settings), settings.subsets
     n_subsets = len(limits.mads) * len(limits.gene_percents) * (len(limits.mito_percents) or 1)
     if n_subsets > MAX_SUBSETS:

@@ -51,6 +51,10 @@ _PAPER = {
     "parameters": {"umap": {"n_neighbors": 30, "n_epochs": 800}, "tsne": {"init": "random"}},
 }
 
+# What a method's name alone means in a benchmark, where Smolander et al. 2022 gave it an embedding.
+_THEIR_EMBEDDING = "none/log(n_hvg=all,n_pcs=50)/tsne(init=random,n_components=3)"
+PUBLISHED_PIPELINES = {name: f"{_THEIR_EMBEDDING}/{name}" for name in ("scshaper", "princurve")}
+
 
 def _full() -> dict[str, Any]:
     preprocess = [

@@ -17,6 +17,29 @@ from .steps import Step, perform
 from .wiring import Wiring
 
 
+class Replay:
+    """Computes steps once each, unless `store` holds them, and gathers their notes."""
+
+    def __init__(self, store: Store | None = None) -> None:
+        self.notes: list[str] = []
+        self._store = store
+        self._values: dict[str, Any] = {}
+
+    def value(self, step: Step) -> Any:
+        if step.compute is None:
+            return step.value
+        if step.key not in self._values:
+            store = self._store
+            record: Record | None = store.record(step.key) if store and not step.scratch else None
+            if store and record:
+                self._values[step.key] = store.load(step.key)
+            else:
+                inputs = {role: self.value(parent) for role, parent in step.inputs.items()}
+                self._values[step.key], record = perform(step.compute, step.identity, inputs)
+            self.notes.extend(f"{step.name}: {text}" for text in record.notes)
+        return self._values[step.key]
+
+
 def replay(
     wiring: Wiring, pipeline: Pipeline, obs: pd.DataFrame, store: Store | None = None
 ) -> anndata.AnnData:
@@ -27,26 +50,13 @@ def replay(
     if problem := wiring.unmet_need(pipeline):
         raise InputError(f"{pipeline.id} cannot run: {problem}.")
     steps = wiring.steps(pipeline)
-    values: dict[str, Any] = {}
-    notes: list[str] = []
-
-    def value_of(step: Step) -> Any:
-        if step.compute is None:
-            return step.value
-        if step.key not in values:
-            record: Record | None = store.record(step.key) if store and not step.scratch else None
-            if store and record:
-                values[step.key] = store.load(step.key)
-            else:
-                inputs = {role: value_of(parent) for role, parent in step.inputs.items()}
-                values[step.key], record = perform(step.compute, step.identity, inputs)
-            notes.extend(f"{step.name}: {text}" for text in record.notes)
-        return values[step.key]
+    replayed = Replay(store)
+    notes = replayed.notes
 
     # One thread, as in a study's workers, so that the numbers are the same to the last digit.
     with threadpool_limits(1):
-        results = {stage: value_of(step) for stage, step in steps.items()}
-        counts: Counts = results.get("impute") or value_of(wiring.counts)
+        results = {stage: replayed.value(step) for stage, step in steps.items()}
+        counts: Counts = results.get("impute") or replayed.value(wiring.counts)
     for text in notes:
         note(text)
 

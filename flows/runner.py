@@ -1,21 +1,15 @@
 """A study from start to report."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.study_folder import StudyFolder
 from .comparing import plan_comparisons
-from .estimate import Estimate, estimate, require_memory
-from .execution import Execution
+from .estimate import estimate, require_memory
 from .outputs import write_tables
 from .plan import Plan
-from .pool import Pool
-from .progress import progress_bar
+from .rounds import run_rounds
 from .schedule import Batch, Ledger, analysis_batches
-from .server import prefect_connection
 
 
 @dataclass(frozen=True)
@@ -39,8 +33,21 @@ def run_study(
         plan.dataset.save(folder.store)
         batches = analysis_batches(plan, ledger)
         reused = _n_stored(plan, ledger)
-        if batches or plan_comparisons(plan, ledger).batches(ledger):
-            _compute(plan, folder, ledger, batches, estimate(plan, batches, workers), progress)
+
+        def comparisons() -> list[Batch]:
+            return plan_comparisons(plan, ledger).batches(ledger)
+
+        if batches or comparisons():
+            expected = estimate(plan, batches, workers)
+            run_rounds(
+                "study",
+                folder,
+                ledger,
+                first=batches,
+                later=[comparisons],
+                expected=expected,
+                progress=progress,
+            )
         write_tables(plan, folder, ledger, notes)
         write_report(folder)
     return Outcome(_n_stored(plan, ledger) - reused, reused)
@@ -48,41 +55,3 @@ def run_study(
 
 def _n_stored(plan: Plan, ledger: Ledger) -> int:
     return sum(ledger.record(analysis.result) is not None for analysis in plan.to_compute)
-
-
-def _compute(
-    plan: Plan,
-    folder: StudyFolder,
-    ledger: Ledger,
-    batches: list[Batch],
-    expected: Estimate,
-    progress: bool,
-) -> None:
-    pool = Pool(folder.path, expected.workers)
-    with ExitStack() as stack:
-        stack.callback(folder.store.clear_scratch)
-        work = expected.work + 0.012 * len(plan.to_compute)
-        advance = stack.enter_context(progress_bar(work, expected.seconds, show=progress))
-        analyses = Execution(batches, pool, folder.store, ledger, advance)
-
-        def rounds() -> Iterator[Execution]:
-            yield analyses
-            comparisons = plan_comparisons(plan, ledger).batches(ledger)
-            yield Execution(comparisons, pool, folder.store, ledger, advance)
-
-        # Prefect takes seconds to start, so the workers begin without it.
-        connected = threading.Event()
-        early = stack.enter_context(ThreadPoolExecutor(pool.size + 2))
-        stack.callback(pool.stop)
-        head_start = early.submit(
-            lambda: [
-                early.submit(analyses.run, batch) for batch in analyses.ready(connected.is_set)
-            ]
-        )
-        try:
-            stack.enter_context(prefect_connection(folder.path / "logs" / "prefect.log"))
-            from .study_flow import run_flow
-        finally:
-            connected.set()
-        head_start.result()
-        run_flow(folder.path.name, rounds(), pool)

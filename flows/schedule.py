@@ -29,6 +29,15 @@ class Ledger:
             self.records[step.key] = self._store.record(step.key)
         return self.records[step.key]
 
+    def notes(self, result: Step) -> str:
+        """The notes of a step and of all that it depends on."""
+        return " | ".join(
+            f"{step.name.rpartition('/')[2]}: {note}"
+            for step in result.lineage()
+            if step.compute and (record := self.record(step))
+            for note in record.notes
+        )
+
 
 def pending_batches(wanted: Iterable[tuple[str, Step]], ledger: Ledger) -> list[Batch]:
     """The missing steps behind each (batch name, step), inputs first.

@@ -62,6 +62,23 @@ class Step:
             seconds=spec.cost.seconds(*shape),
         )
 
+    @classmethod
+    def of_function(
+        cls,
+        name: str,
+        compute: Callable[..., Any],
+        inputs: Mapping[str, Step],
+        code_version: int,
+        *,
+        seconds: float,
+        scratch: bool = False,
+        settings: object = None,
+    ) -> Step:
+        """One of our own analyses. `settings` are whatever `compute` has been given already."""
+        identity = digest(name, settings, {role: step.identity for role, step in inputs.items()})
+        key = versioned_key(identity, inputs, code_version)
+        return cls(name, identity, key, compute, inputs, scratch=scratch, seconds=seconds)
+
     def lineage(self) -> list[Step]:
         """This step and all that it depends on, inputs first."""
         earlier = (step for parent in self.inputs.values() for step in parent.lineage())

@@ -1,4 +1,4 @@
-"""The Prefect flow of a study. Import it inside `prefect_connection`."""
+"""The Prefect flow of a study or a benchmark. Import it inside `prefect_connection`."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -14,7 +14,7 @@ from .pool import Pool
 from .schedule import Batch
 
 
-def run_flow(name: str, rounds: Iterable[Execution], pool: Pool) -> None:
+def run_flow(kind: str, name: str, rounds: Iterable[Execution], pool: Pool) -> None:
     """Run each round's batches as tasks. A task's thread only waits for its worker process."""
     registered: dict[str, tuple[Execution, Batch]] = {}
 
@@ -26,7 +26,9 @@ def run_flow(name: str, rounds: Iterable[Execution], pool: Pool) -> None:
 
     runner: Any = ThreadPoolTaskRunner(max_workers=pool.size + 2)
 
-    @flow(name="scsteady study", flow_run_name="{study}", task_runner=runner, persist_result=False)
+    @flow(
+        name=f"scsteady {kind}", flow_run_name="{study}", task_runner=runner, persist_result=False
+    )
     def study_flow(study: str) -> State[Any]:
         futures = []
         try:

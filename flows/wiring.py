@@ -14,7 +14,7 @@ from ..methods.pipeline import Pipeline, single_values
 from ..methods.registry import create, validated
 from ..methods.shared.components import VariableComponents
 from ..methods.shared.quick_cluster import QuickCluster
-from ..methods.shared.subsets import Subset
+from ..methods.shared.subsets import Subset, make_subsets
 from .settings import Settings
 from .steps import Step, versioned_key
 
@@ -51,6 +51,24 @@ class Wiring:
             seconds=len(subset.cells) * len(subset.genes) * 4e-8,
         )
         return cls(dataset, settings, counts, subset.cells, subset.genes)
+
+    @classmethod
+    def of_detected(cls, dataset: Dataset, settings: Settings) -> Wiring:
+        """The cells and genes with any counts, in an order that owes nothing to the file's."""
+        no_groups = np.zeros(dataset.counts.n_cells, dtype=int)
+        (subset,) = make_subsets(
+            dataset.counts,
+            no_groups,
+            dataset.mito_percent,
+            mads=[np.inf],
+            gene_percents=[0],
+            mito_percents=[],
+        )
+        return cls.of_subset(dataset, settings, subset)
+
+    def with_seed(self, seed: int) -> Wiring:
+        """The same cells, with every random step reseeded."""
+        return replace(self, settings=self.settings.model_copy(update={"seed": seed}), _steps={})
 
     def unmet_need(self, pipeline: Pipeline) -> str | None:
         """Why this pipeline cannot run on these cells, if it cannot."""

@@ -15,6 +15,9 @@ from matplotlib.figure import Figure
 from ..core.study_folder import StudyFolder
 
 INK, FAINT, GRID, MISSING, ACCENT = "#1d2733", "#5d6975", "#e6e9ed", "#d9d9d9", "#1f5fa6"
+# Okabe and Ito's colours, which colour-blind readers tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "osD^vP"
 _DPI = 150
 _CSS_PIXELS_PER_INCH = 108
 _STYLE: dict[Any, Any] = {
@@ -67,6 +70,12 @@ def add_axes(figure: Figure, left: float, top: float, width: float, height: floa
     return figure.add_axes(
         (left / across, 1 - (top + height) / down, width / across, height / down)
     )
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """A colour and a marker, so that series differ in print too."""
+    colour, marker = COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4.5}
 
 
 def ink_on(background: Any) -> str:

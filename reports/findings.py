@@ -90,8 +90,8 @@ def failure_causes(analyses: pd.DataFrame, status: str = "failed") -> list[dict[
         {
             "reason": reason,
             "count": len(rows),
-            "pipelines": rows["pipeline"].unique().tolist(),
-            "subsets": rows["subset"].unique().tolist(),
+            "pipelines": list(dict.fromkeys(rows.get("pipeline", ()))),
+            "subsets": list(dict.fromkeys(rows.get("subset", ()))),
         }
         for reason, rows in analyses[analyses["status"] == status].groupby("reason", sort=False)
     ]

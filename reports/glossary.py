@@ -93,6 +93,29 @@ def in_words(score: float) -> str:
     return next(words for lowest, words in BANDS if round(score, 2) >= lowest)
 
 
+METRICS = {
+    "overall": "The geometric mean of cor_dist and featureimp_wcor.",
+    "cor_dist": "Spearman's correlation of true and predicted distances between cells.",
+    "featureimp_wcor": "featureimp_cor, with genes weighted by their true importance.",
+    "featureimp_cor": "The correlation of genes' importances for true and predicted positions.",
+    "featureimp_wilcox": "1 − P that the known genes are the more important, by rank sums.",
+    "featureimp_ks": "P that the known genes are the less important, by Kolmogorov–Smirnov.",
+    "him": "Likeness of the two networks, with their edge lengths.",
+    "edge_flip": "How few edges must be added or removed to make the networks the same.",
+    "isomorphic": "1 if the networks have the same shape.",
+    "F1_branches": "Agreement on which cells share a branch.",
+    "F1_milestones": "Agreement on which cells are nearest to the same tip or fork.",
+    "rf_mse": "The squared error of a forest that predicts true positions from predicted ones.",
+    "rf_rsq": "That forest's mean R².",
+    "rf_nmse": "1 − that forest's error, relative to that of the mean.",
+    "lm_mse": "As rf_mse, for a straight line.",
+    "lm_rsq": "As rf_rsq, for a straight line.",
+    "lm_nmse": "As rf_nmse, for a straight line.",
+    "abs_pearson": "The size of Pearson's correlation of true and predicted pseudotime.",
+    "rmse": "Their root mean squared difference, once both run from 0 to 1 the same way.",
+}
+
+
 def counted(n: int, noun: str) -> str:
     """`1 cluster`, `2 clusters`."""
     return f"{n} {noun}{'s' * (n != 1)}"

@@ -6,17 +6,21 @@ import jinja2
 import matplotlib
 
 from ..core.files import write_text
-from ..core.study_folder import SAMPLES, StudyFolder
+from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
+from .benchmark_page import benchmark_content
 from .drawing import house_style, ink_on
+from .glossary import counted
 from .samples_page import samples_content
 from .study_page import study_content
 
+_CONTENTS = {"study": study_content, SAMPLES: samples_content, BENCHMARK: benchmark_content}
+
 
 def write_report(folder: StudyFolder) -> None:
-    """Draw every figure of a study, or of a comparison of studies, and write `report.html`."""
-    compares = SAMPLES in folder.summary()
+    """Draw every figure of a study, a comparison or a benchmark, and write `report.html`."""
+    kind = next((kind for kind in (SAMPLES, BENCHMARK) if kind in folder.summary()), "study")
     with house_style(), folder.replacing_all(".pdf"):
-        content = samples_content(folder) if compares else study_content(folder)
+        content = _CONTENTS[kind](folder)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -24,8 +28,8 @@ def write_report(folder: StudyFolder) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"shade": _shade, "thousands": "{:,}".format}
-    template = environment.get_template("samples.jinja" if compares else "study.jinja")
+    environment.filters |= {"shade": _shade, "counted": counted, "thousands": "{:,}".format}
+    template = environment.get_template(f"{kind}.jinja")
     write_text(folder.report, template.render(name=folder.path.name, **content))
 
 

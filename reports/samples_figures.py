@@ -9,11 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
-from .drawing import FAINT, GRID, INK, add_axes
+from .drawing import FAINT, GRID, INK, add_axes, series_style
 
-# Okabe and Ito's colours, which colour-blind readers tell apart. Markers differ too.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_MARKERS = "osD^vP"
 _PER_ROW, _WIDTH, _GAP = 4, 1.85, 0.28
 
 
@@ -21,14 +18,7 @@ class SampleFigures:
     """Small multiples in which a dataset always has the same colour and marker."""
 
     def __init__(self, samples: Sequence[str]) -> None:
-        self._styles: dict[str, dict[str, Any]] = {
-            name: {
-                "color": _COLOURS[i % len(_COLOURS)],
-                "marker": _MARKERS[i % len(_MARKERS)],
-                "markersize": 4.5,
-            }
-            for i, name in enumerate(samples)
-        }
+        self._styles = {name: series_style(index) for index, name in enumerate(samples)}
 
     def dots(self, panels: Mapping[str, pd.DataFrame], width: float = _WIDTH) -> Figure:
         """A line per value of the column `row`, with each dataset's median and middle half."""

@@ -8,16 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import AnalysisError, AnalysisNote, note
-from ..core.hashing import scrambled_order
 from ..core.numerics.diffusion import diffusion_components, fuzzy_graph
 from ..core.numerics.neighbors import nearest_among
+from ..core.numerics.ranks import unit_lengths
 from ..core.numerics.splines import rank_basis
 from ..core.numerics.tsne import tsne_layout
-from ..core.numerics.variable_genes import variable_genes
 from ..core.values import Counts
 from .consensus import Consensus, combine_orderings
 from .ensemble import shape
-from .signal_space import on_principal_axes, signal_space
+from .signal_space import choose_sample, on_principal_axes, signal_space
 
 MAX_CELLS = 5000
 MAX_GENES = 5000
@@ -46,16 +45,13 @@ def order_counts(
     rng: np.random.Generator,
 ) -> Ordering:
     """Order cells along one line. Cells with no counts get NaN."""
-    # A hash of the names picks and orders cells and genes, so the file's order has no effect.
-    cells, genes = scrambled_order(counts.cells), scrambled_order(counts.genes)
+    sample, genes = choose_sample(counts, max_cells, max_genes)
     empty = counts.genes_per_cell() == 0
-    cells = cells[~empty[cells]]
-    sample, others = cells[:max_cells], cells[max_cells:]
-    if min(len(sample), np.count_nonzero(counts.cells_per_gene())) < _MIN_SIZE:
+    others = np.setdiff1d(np.flatnonzero(~empty), sample)
+    if min(len(sample), len(genes)) < _MIN_SIZE:
         raise AnalysisError(f"an ordering needs at least {_MIN_SIZE} cells and genes with counts")
     if empty.any():
         note(f"{empty.sum()} cells have no counts, and so no pseudotime")
-    genes = genes[variable_genes(counts.values[sample][:, genes], max_genes)]
     points = signal_space(counts.values, sample, genes, rng)
 
     draft = _members(points[sample], rng, with_maps=False)
@@ -72,11 +68,10 @@ def order_counts(
 
 def _members(points: np.ndarray, rng: np.random.Generator, *, with_maps: bool) -> np.ndarray:
     """Orderings that fail in different ways: by distances and by angles, globally and locally."""
-    angles = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-30)
     members = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", AnalysisNote)  # caps on parameters that no user has set
-        for space in (points, angles):
+        for space in (points, unit_lengths(points)):
             members.append(diffusion_components(fuzzy_graph(space, _N_NEIGHBORS), 1)[1][:, 0])
             members.append(shape(space[:, :_PATH_DIMENSIONS], rng=rng).pseudotime)
             if with_maps:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from ..core.errors import AnalysisError
+from ..core.hashing import scrambled_order
 from ..core.numerics.linalg import left_singular_pairs
 from ..core.numerics.ranks import unit_ranks, unit_rows
-from ..core.numerics.variable_genes import median_depth, sparse_logs
+from ..core.numerics.variable_genes import median_depth, sparse_logs, variable_genes
+from ..core.values import Counts
 
 _N_COMPONENTS = 30
 _NOISE_WEIGHT = 0.1  # of the noise level: what a component with no signal keeps
@@ -20,45 +21,55 @@ _BLOCK_ENTRIES = 10_000_000
 Profile = Callable[["scipy.sparse.csr_array"], np.ndarray]
 
 
-def depth_directions(
+def choose_sample(counts: Counts, max_cells: int, max_genes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cells with counts, and their most variable genes.
+
+    A hash of the names picks and orders both, so the file's order has no effect.
+    """
+    cells, genes = scrambled_order(counts.cells), scrambled_order(counts.genes)
+    sample = cells[counts.genes_per_cell()[cells] > 0][:max_cells]
+    return sample, genes[variable_genes(counts.values[sample][:, genes], max_genes)]
+
+
+def log_profile(counts: scipy.sparse.csr_array) -> Profile:
+    """Log expression at the median depth of `counts`, with each cell centred and of length 1."""
+    depth = median_depth(counts)
+    return lambda block: unit_rows(sparse_logs(block, depth).toarray())
+
+
+def without_depth(
     profile: Profile, counts: scipy.sparse.csr_array, rng: np.random.Generator
 ) -> np.ndarray:
-    """Genes × 2, orthonormal: the mean profile, and how it moves when half the reads are lost.
+    """Centred profiles, less the directions in which they move when half the reads are lost.
 
     Regressing on depth would also remove any biology that goes with it. This does not.
     """
-    counts = counts[:_THINNED_CELLS]
-    thinned, whole = counts.copy(), np.ceil(counts.data)
-    thinned.data = counts.data * (rng.binomial(whole.astype(np.int64), 0.5) / whole).astype("f4")
+    some = counts[:_THINNED_CELLS]
+    thinned, whole = some.copy(), np.ceil(some.data)
+    thinned.data = some.data * (rng.binomial(whole.astype(np.int64), 0.5) / whole).astype("f4")
     thinned.eliminate_zeros()
-    means = [profile(each).mean(axis=0, dtype=np.float64) for each in (counts, thinned)]
-    return scipy.linalg.orth(np.column_stack(means), 1e-6).astype(np.float32)
+    values = profile(counts)
+    means = [rows.mean(axis=0, dtype=float) for rows in (values[:_THINNED_CELLS], profile(thinned))]
+    depth = scipy.linalg.orth(np.column_stack(means), 1e-6).astype(np.float32)
+    values -= values.mean(axis=0)
+    values -= values @ depth @ depth.T
+    return values
 
 
-@dataclass(frozen=True)
-class _View:
-    """A linear map from one kind of expression profile to weighted components."""
+def principal_axes(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `k` singular values of centred profiles, and genes × components unit loadings."""
+    lengths, vectors = left_singular_pairs(values, max(1, min(k, min(values.shape) - 1)))
+    kept = lengths > max(1e-3 * lengths[0], 1e-4)
+    return lengths[kept], values.T @ (vectors[:, kept] / lengths[kept]).astype(np.float32)
 
-    profile: Profile
-    loadings: np.ndarray
 
-    @classmethod
-    def fit(
-        cls, profile: Profile, counts: scipy.sparse.csr_array, rng: np.random.Generator
-    ) -> _View:
-        values, depth = profile(counts), depth_directions(profile, counts, rng)
-        values -= values.mean(axis=0)
-        values -= values @ depth @ depth.T
-        lengths, vectors = left_singular_pairs(values, min(_N_COMPONENTS, min(values.shape) - 1))
-        if not lengths[0] > 1e-4:
-            raise AnalysisError("the cells do not differ in expression, apart from their depth")
-        kept = lengths > 1e-3 * lengths[0]
-        lengths, loadings = lengths[kept], values.T @ vectors[:, kept].astype(np.float32)
-        # Shuffling each gene leaves only noise, whose largest component is the level to beat.
-        noise = left_singular_pairs(rng.permuted(values, axis=0, out=values), 1)[0][0]
-        signal = np.sqrt(np.maximum(lengths**2 - noise**2, 0) + (_NOISE_WEIGHT * noise) ** 2)
-        # The square root stops one strong factor from drowning a process that spans several.
-        return cls(profile, (loadings / lengths**2 * np.sqrt(signal)).astype(np.float32))
+def project_cells(
+    counts: scipy.sparse.csr_array, genes: np.ndarray, profile: Profile, loadings: np.ndarray
+) -> np.ndarray:
+    """Every cell's scores, a block at a time so that no large dense matrix exists."""
+    step = max(1, _BLOCK_ENTRIES // counts.shape[1])
+    blocks = (counts[start : start + step][:, genes] for start in range(0, counts.shape[0], step))
+    return np.vstack([profile(block) @ loadings for block in blocks]).astype(np.float64)
 
 
 def signal_space(
@@ -68,17 +79,20 @@ def signal_space(
 
     Ranks withstand outlying counts, and logs keep what ranks lose among abundant genes.
     """
-    learnt_from = counts[sample][:, genes]
-    depth = median_depth(learnt_from)
-    profiles: list[Profile] = [
-        unit_ranks,
-        lambda block: unit_rows(sparse_logs(block, depth).toarray()),
-    ]
-    views = [_View.fit(profile, learnt_from, rng) for profile in profiles]
-    step = max(1, _BLOCK_ENTRIES // counts.shape[1])
-    blocks = (counts[start : start + step][:, genes] for start in range(0, counts.shape[0], step))
-    points = np.vstack([np.hstack([v.profile(b) @ v.loadings for v in views]) for b in blocks])
-    return on_principal_axes(points.astype(np.float64), sample)[:, :_N_COMPONENTS]
+    learnt_from, views = counts[sample][:, genes], []
+    for profile in (unit_ranks, log_profile(learnt_from)):
+        values = without_depth(profile, learnt_from, rng)
+        lengths, loadings = principal_axes(values, _N_COMPONENTS)
+        if not len(lengths):
+            continue
+        # Shuffling each gene leaves only noise, whose largest component is the level to beat.
+        noise = left_singular_pairs(rng.permuted(values, axis=0, out=values), 1)[0][0]
+        signal = np.sqrt(np.maximum(lengths**2 - noise**2, 0) + (_NOISE_WEIGHT * noise) ** 2)
+        # The square root stops one strong factor from drowning a process that spans several.
+        views.append(project_cells(counts, genes, profile, loadings) / lengths * np.sqrt(signal))
+    if not views:
+        raise AnalysisError("the cells do not differ in expression, apart from their depth")
+    return on_principal_axes(np.hstack(views), sample)[:, :_N_COMPONENTS]
 
 
 def on_principal_axes(points: np.ndarray, sample: np.ndarray) -> np.ndarray:

@@ -4,11 +4,14 @@ A node's size counts repeated draws, and importances are not normalised. Feature
 ranks, so that a node sorts its cells by setting bits and needs no comparisons.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 _MAX_LEVELS = 4096
+_trailing_zeros: Any = numbers.trailing_zeros
 
 
 def rank_levels(features: np.ndarray) -> np.ndarray:
@@ -126,11 +129,11 @@ def _best_cut(
     best = left_size = left_sum = 0.0
     cut = previous = np.uint64(0)
     while words:
-        word = trailing_zeros(words)
+        word = _trailing_zeros(words)
         words &= words - one
         bits, used[word] = used[word], 0
         while bits:
-            level = (word << np.uint64(6)) + trailing_zeros(bits)
+            level = (word << np.uint64(6)) + _trailing_zeros(bits)
             bits &= bits - one
             balance = left_size * (size - left_size)
             if left_sum * left_sum > best * balance:

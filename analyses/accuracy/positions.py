@@ -61,7 +61,7 @@ def prediction_scores(
         for share in true.T
     ]
     fits = {"rf": np.column_stack(forests), "lm": design @ np.linalg.lstsq(design, true)[0]}
-    scores = {}
+    scores: dict[str, float] = {}
     for name, fitted in fits.items():
         errors = np.nanmean((fitted - true) ** 2, axis=0)
         variances = true.var(axis=0, ddof=int(name == "rf"))

@@ -19,7 +19,11 @@ def nearest_among(points: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
     """Positions of each point's `k` nearest in `known`."""
     from sklearn.neighbors import NearestNeighbors
 
-    return NearestNeighbors(n_neighbors=k).fit(known).kneighbors(points, return_distance=False)
+    return (
+        NearestNeighbors(n_neighbors=min(k, len(known)))
+        .fit(known)
+        .kneighbors(points, return_distance=False)
+    )
 
 
 def neighbor_matrix(index: np.ndarray, weights: np.ndarray) -> "scipy.sparse.csr_array":

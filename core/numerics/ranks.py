@@ -23,6 +23,11 @@ def unit_interval(values: np.ndarray) -> np.ndarray:
     return shifted / (np.fmax.reduce(shifted) or 1)
 
 
+def unit_lengths(rows: np.ndarray) -> np.ndarray:
+    """A copy with each row scaled to length 1, unless it is all zeros."""
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+
+
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Centre each row and scale it to length 1, in place. A constant row becomes zeros."""
     rows -= rows.mean(axis=1, keepdims=True, dtype=np.float64).astype(rows.dtype)

@@ -55,7 +55,7 @@ class ScShaperTree:
             cells = np.concatenate([members[cluster] for cluster in path])
             steps = np.repeat(np.arange(len(path)), [len(members[cluster]) for cluster in path])
             if len(path) == 1 and root is not None:
-                steps = ~np.isin(cells, root.positions)
+                steps += ~np.isin(cells, root.positions)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", AnalysisNote)  # a short lineage caps k as a rule
                 order = shape_along(points[cells], steps, k_max=self.k_max, rng=rng)
@@ -66,7 +66,7 @@ class ScShaperTree:
             onward = {i: p[p.index(cluster) + 1] for i, p in enumerate(paths) if cluster in p[:-1]}
             if len(set(onward.values())) > 1:
                 # Lineages part in the middle of a fork's cluster. Later cells take the nearest.
-                lineages, next_cluster = list(onward), np.array(list(onward.values()))
+                lineages, next_cluster = np.array(list(onward.items())).T
                 time = length[np.ix_(cells, lineages)].mean(axis=1)
                 late = np.ix_(cells[time > np.median(time)], lineages)
                 on[late] = next_cluster[distance[late].argmin(axis=1), None] == next_cluster

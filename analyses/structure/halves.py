@@ -1,0 +1,85 @@
+"""Two independent measurements of every cell, from two halves of the genes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from ...core.numerics.ranks import unit_lengths
+from ...shaper.signal_space import log_profile, principal_axes, project_cells, without_depth
+
+_MAX_COMPONENTS = 20
+_CELLS_PER_COMPONENT = 12
+_CHANCE_MARGIN = 1.1
+
+
+@dataclass(frozen=True)
+class Halves:
+    """Cells × axes from each half. What the two share is signal, because their noise differs."""
+
+    first: np.ndarray
+    second: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        counts: scipy.sparse.csr_array,
+        sample: np.ndarray,
+        genes: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Halves:
+        """Each half's principal components for every cell, learnt from `sample`."""
+        scores = []
+        for half in (genes[::2], genes[1::2]):
+            learnt_from = counts[sample][:, half]
+            profile = log_profile(learnt_from)
+            _, axes = principal_axes(without_depth(profile, learnt_from, rng), _MAX_COMPONENTS)
+            scores.append(project_cells(counts, half, profile, axes))
+        return cls(*scores)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return (self.first + self.second) / 2
+
+    @property
+    def n_axes(self) -> int:
+        return self.first.shape[1]
+
+    @property
+    def signal(self) -> np.ndarray:
+        """The variance that the halves share on each paired axis."""
+        return (self.first * self.second).mean(axis=0)
+
+    def take(self, cells: np.ndarray | slice = slice(None), n_axes: int | None = None) -> Halves:
+        return Halves(self.first[cells, :n_axes], self.second[cells, :n_axes])
+
+    def alternating(self, times: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """(half to fit on, half to judge by), each way round in turn."""
+        return [(self.first, self.second), (self.second, self.first)] * (times // 2)
+
+    def less(self, basis: np.ndarray) -> Halves:
+        """What the orthonormal columns of `basis` do not explain."""
+        return Halves(*(half - basis @ (basis.T @ half) for half in (self.first, self.second)))
+
+    def directions(self) -> Halves:
+        """Each cell at length 1, so that a few noisy cells cannot make the halves agree."""
+        return Halves(unit_lengths(self.first), unit_lengths(self.second))
+
+    def paired(self, among: np.ndarray | slice = slice(None)) -> tuple[Halves, float, float]:
+        """The axes on which the halves agree beyond chance `among` these cells, strongest first.
+
+        Also gives the first axis's correlation, and the most that chance would give.
+        """
+        n = len(self.first[among])
+        most = min(max(3, n // _CELLS_PER_COMPONENT), self.n_axes, self.second.shape[1])
+        chance = min(1.0, _CHANCE_MARGIN * 2 * np.sqrt(max(most, 3) / n))
+        a, b = (h[:, :most] - h[among, :most].mean(axis=0) for h in (self.first, self.second))
+        left, shared, right = np.linalg.svd(a[among].T @ b[among] / n)
+        a, b = a @ left, b @ right.T
+        spreads = np.maximum([a[among].std(axis=0), b[among].std(axis=0)], 1e-9)
+        correlations, balance = shared / spreads.prod(axis=0), np.sqrt(spreads[0] / spreads[1])
+        n_axes = int(np.cumprod(correlations > chance).sum())
+        best = float(correlations[0]) if most else 0.0
+        return Halves(a / balance, b * balance).take(n_axes=n_axes), best, float(chance)

@@ -1,0 +1,107 @@
+"""What `scsteady shaper` does."""
+
+from pathlib import Path
+from typing import Any
+
+import anndata
+import pandas as pd
+
+from . import tl
+from ._printing import say
+from .analyses.direction import ARBITRARY
+from .analyses.gene_trends import gene_trends
+from .core.dataset import open_source
+from .core.errors import InputError, collect_notes, listing
+from .core.files import replacing
+from .core.tables import write_csv
+from .flows.ordering import order_cells
+from .flows.settings import Settings
+
+_SUFFIXES = {"-o": (".csv", ".h5ad"), "--genes": (".csv",), "--plot": (".png", ".pdf", ".svg")}
+_DIRECTIONS = {
+    "root": "It starts at the end nearer to the root.",
+    "time": "It runs in the direction of the time column.",
+    ARBITRARY: "Its direction is arbitrary: --root or --time would set it.",
+}
+
+
+def shaper_command(
+    source: Path,
+    output: Path,
+    *,
+    genes: Path | None,
+    plot: Path | None,
+    basis: str | None,
+    obs: Path | None,
+    genes_in: str | None,
+    **options: Any,
+) -> None:
+    """Order the cells, and write the files that were asked for."""
+    wanted = {"-o": output, "--genes": genes, "--plot": plot}
+    _check_outputs({option: path for option, path in wanted.items() if path}, [source, obs])
+    settings = Settings.resolve(obs=obs, genes_in=genes_in)
+    with collect_notes() as notes:
+        adata, annotations = open_source(source, obs=settings.obs, genes_in=settings.genes_in)
+        if basis:
+            _embedding(adata, basis)
+        ordered = order_cells(adata, annotations, **options)
+    tl.store_ordering(adata, ordered, notes, tl.KEY)
+    trajectory = ordered.trajectory
+    with replacing(output) as temporary:
+        if output.suffix.lower() == ".h5ad":
+            _write_h5ad(adata, annotations, temporary)
+        else:
+            columns = {name: getattr(trajectory, name) for name in ("pseudotime", "uncertainty")}
+            table = pd.DataFrame({"cell": trajectory.cells} | columns)
+            write_csv(temporary, table.dropna(axis=1, how="all"))
+    trends = gene_trends(ordered.counts, trajectory.pseudotime) if genes or plot else None
+    if genes and trends:
+        with replacing(genes) as temporary:
+            write_csv(temporary, trends[0])
+    if plot:
+        from .reports.drawing import house_style
+        from .reports.paths import ordering_figure
+
+        name, points = _embedding(adata, basis)
+        directed = ordered.about["direction"] != ARBITRARY
+        with house_style(), replacing(plot) as temporary:
+            figure = ordering_figure(
+                points, trajectory, basis=name, directed=directed, trends=trends
+            )
+            figure.savefig(temporary, format=plot.suffix[1:].lower(), dpi=200)
+
+    about = ordered.about
+    say(f"Ordered {adata.n_obs:,} cells with {about['method']}. {_DIRECTIONS[about['direction']]}")
+    say(*[about["verdict"]] * about["one_line"], *(f"Note: {text}" for text in notes))
+    say(f"Wrote {', '.join(str(path) for path in wanted.values() if path)}")
+
+
+def _embedding(adata: anndata.AnnData, basis: str | None) -> Any:
+    from .pl import embedding_of
+
+    return embedding_of(adata, basis, tl.KEY)
+
+
+def _check_outputs(outputs: dict[str, Path], inputs: list[Path | None]) -> None:
+    """Refuse, before any work, what could not be written or would replace another file of ours."""
+    taken = {path.expanduser().resolve() for path in inputs if path}
+    for option, path in outputs.items():
+        if path.suffix.lower() not in _SUFFIXES[option] or path.is_dir():
+            raise InputError(f"{option}: name a file that ends in {listing(_SUFFIXES[option])}.")
+        if path.resolve() in taken:
+            raise InputError(
+                f"{option}: {path} is an input or another output. Choose another name."
+            )
+        taken.add(path.resolve())
+        if not next(folder for folder in path.resolve().parents if folder.exists()).is_dir():
+            raise InputError(f"{option}: {path.parent} is not a folder. Choose another place.")
+
+
+def _write_h5ad(adata: anndata.AnnData, annotations: pd.DataFrame, path: Path) -> None:
+    ours = [name for name in adata.obs if name.startswith(tl.KEY)]
+    table = annotations.drop(columns=ours, errors="ignore")
+    # HDF5 cannot hold a column that mixes text with numbers or gaps.
+    text = [name for name in table if table[name].dtype == object]
+    mixed = {name: pd.Categorical(table[name].map(str, na_action="ignore")) for name in text}
+    adata.obs = table.assign(**mixed, **{name: adata.obs[name].to_numpy() for name in ours})
+    adata.write_h5ad(path)

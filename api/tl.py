@@ -1,0 +1,128 @@
+"""Tools that annotate an AnnData in place, as scanpy's do."""
+
+from collections.abc import Sequence
+
+import anndata
+import numpy as np
+import pandas as pd
+
+from .analyses import gene_trends as trends
+from .core.errors import InputError, collect_notes, note
+from .core.reading.annotations import find_column
+from .core.reading.counts import counts_of
+from .core.reading.time_order import as_positions
+from .flows.ordering import OrderedCells, order_cells
+
+__all__ = ["gene_trends", "shaper"]
+KEY = "scshaper_pseudotime"
+
+
+def shaper(
+    adata: anndata.AnnData,
+    *,
+    published: bool = False,
+    root: str | None = None,
+    time: str | None = None,
+    time_order: Sequence[str] | None = None,
+    layer: str | None = None,
+    seed: int = 0,
+    key_added: str = KEY,
+    copy: bool = False,
+) -> anndata.AnnData | None:
+    """Order cells along one line, from their counts. Warns if the data does not look like one.
+
+    Parameters
+    ----------
+    adata
+        Raw counts, in `X` or in `layer`.
+    published
+        Run the pipeline of Smolander et al. 2022, and not `scshaper_plus`.
+    root, time, time_order
+        As for `scsteady.run`. They set the direction and nothing else.
+    layer
+        The layer that holds the counts.
+    seed
+        Seeds every random step.
+    key_added
+        The name under which results are stored.
+    copy
+        Return an annotated copy, and leave `adata` alone.
+
+    Returns
+    -------
+    None, or the copy. These fields are set:
+
+    `obs[key_added]`
+        Pseudotime from 0 to 1, float64. NaN for a cell with no counts.
+    `obs[key_added + "_uncertainty"]`
+        Its standard deviation over the ensemble, float32. Not with `published`.
+    `obsm["X_" + key_added]`
+        The coordinates that were ordered, float32.
+    `uns[key_added]`
+        `method`, `seed`, `direction` (`root`, `time` or `arbitrary`), `structure`, `one_line`,
+        `verdict` and `notes`.
+
+    Examples
+    --------
+    >>> import scsteady
+    >>> adata = scsteady.simulate(n_cells=150, n_genes=300)
+    >>> scsteady.tl.shaper(adata, time="time")
+    >>> bool(adata.obs["scshaper_pseudotime"].corr(adata.obs["truth"]) > 0.95)
+    True
+    """
+    with collect_notes() as notes:
+        ordered = order_cells(
+            adata,
+            adata.obs,
+            published=published,
+            root=root,
+            time=time,
+            time_order=time_order,
+            layer=layer,
+            seed=seed,
+        )
+    for text in notes:
+        note(text)
+    adata = adata.copy() if copy else adata
+    store_ordering(adata, ordered, notes, key_added)
+    return adata if copy else None
+
+
+def store_ordering(
+    adata: anndata.AnnData, ordered: OrderedCells, notes: Sequence[str], key: str
+) -> None:
+    """Set the fields that `shaper` lists."""
+    adata.obs[key] = ordered.trajectory.pseudotime.copy()
+    if ordered.trajectory.uncertainty is not None:
+        adata.obs[f"{key}_uncertainty"] = ordered.trajectory.uncertainty.copy()
+    elif key in adata.uns:  # an earlier run's would be taken for this one's
+        adata.obs = adata.obs.drop(columns=f"{key}_uncertainty", errors="ignore")
+    adata.obsm[f"X_{key}"] = ordered.points.astype(np.float32)
+    adata.uns[key] = ordered.about | {"notes": list(notes)}
+
+
+def gene_trends(
+    adata: anndata.AnnData, pseudotime: str = KEY, *, layer: str | None = None
+) -> pd.DataFrame:
+    """Rank genes by how closely their log expression follows any ordering, beyond depth.
+
+    Parameters
+    ----------
+    adata
+        Raw counts, in `X` or in `layer`. It is not changed.
+    pseudotime
+        A column of `obs`. Cells with no value are left out.
+    layer
+        The layer that holds the counts.
+
+    Returns
+    -------
+    A row per gene, best first: `explained` (the share of its variance), `direction` (`up`, `down`,
+    `peak` or `dip`), `log2_range` of its curve, and the pseudotime that it is `highest_at`.
+    """
+    counts = counts_of(adata, layer)
+    column = find_column(adata.obs, pseudotime, "pseudotime")
+    values = as_positions(column, None, counts.cells, "pseudotime")
+    if len(np.unique(values[~np.isnan(values)])) < 2:
+        raise InputError(f"{pseudotime!r} has one value, and so orders nothing. Choose another.")
+    return trends.gene_trends(counts, values)[0].set_index("gene")

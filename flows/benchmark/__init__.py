@@ -1,0 +1,1 @@
+"""Scoring trajectory methods against known truth."""

@@ -1,0 +1,98 @@
+"""A trajectory drawn through an embedding, and the genes that change along it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+from matplotlib import patheffects
+from matplotlib.figure import Figure
+
+from ..analyses.accuracy.milestones import Milestones
+from ..core.trajectory import Trajectory
+from .drawing import FAINT, INK, MISSING, add_axes
+
+_MAX_POINTS = 20_000
+_N_STEPS = 40
+_N_GENES = 24
+_PANEL = 3.0
+
+
+def draw_cells(axes: Any, points: np.ndarray, values: np.ndarray, scale: str = "viridis") -> Any:
+    """The first two columns of `points`, coloured by `values`, without axes."""
+    shown = np.random.default_rng(0).permutation(len(points))[:_MAX_POINTS]
+    x, y = _flat(points)[shown].T
+    size = np.clip(1500 * axes.get_position().width * axes.figure.get_figwidth() / len(x), 0.6, 14)
+    style = {"s": size, "linewidths": 0, "rasterized": True}
+    unknown = np.isnan(values[shown])
+    axes.scatter(x[unknown], y[unknown], c=MISSING, **style)
+    axes.set_axis_off()
+    return axes.scatter(x, y, c=values[shown], cmap=scale, **style)
+
+
+def draw_path(axes: Any, points: np.ndarray, trajectory: Trajectory, *, arrow: bool) -> None:
+    """Each branch as the running mean of its cells' places. An arrow marks each late end."""
+    network, flat = Milestones.of(trajectory), _flat(points)
+    outline = [patheffects.withStroke(linewidth=3.2, foreground="white")]
+    for branch in range(len(network.edges)):
+        cells = np.flatnonzero(network.branches() == branch)
+        if len(cells) < 4:
+            continue
+        cells = cells[np.argsort(network.position[cells])]
+        groups = np.array_split(cells, min(_N_STEPS, len(cells)))
+        means = np.array([flat[group].mean(axis=0) for group in groups])
+        path = scipy.ndimage.gaussian_filter1d(means, 1.5, axis=0, mode="nearest")
+        if trajectory.pseudotime[cells[0]] > trajectory.pseudotime[cells[-1]]:
+            path = path[::-1]
+        axes.plot(*path.T, color=INK, linewidth=1.5, path_effects=outline)
+        if arrow:
+            head = {"arrowstyle": "-|>", "color": INK, "shrinkA": 0, "shrinkB": 0, "linewidth": 0}
+            axes.annotate("", path[-1], path[-3], arrowprops=head | {"mutation_scale": 16})
+
+
+def ordering_figure(
+    points: np.ndarray,
+    trajectory: Trajectory,
+    *,
+    basis: str,
+    directed: bool,
+    trends: tuple[pd.DataFrame, np.ndarray] | None = None,
+) -> Figure:
+    """Panels of the path, of each cell's uncertainty if it is known, and of the top genes."""
+    colourings = {"pseudotime": (trajectory.pseudotime, "viridis")}
+    if trajectory.uncertainty is not None:
+        colourings["uncertainty"] = (trajectory.uncertainty, "magma_r")
+    width = len(colourings) * (_PANEL + 0.2)
+    figure = Figure((width + (_PANEL + 1.3 if trends else 0.2), _PANEL + 1.0))
+    for index, (title, (values, scale)) in enumerate(colourings.items()):
+        left = 0.2 + index * (_PANEL + 0.2)
+        axes = add_axes(figure, left, 0.35, _PANEL, _PANEL)
+        dots = draw_cells(axes, points, values, scale)
+        axes.set_title(f"{title.capitalize()} on {basis}", size=9, weight="bold", loc="left")
+        bar = add_axes(figure, left + 0.5, _PANEL + 0.5, _PANEL - 1, 0.09)
+        figure.colorbar(dots, bar, orientation="horizontal")
+        if not index:
+            draw_path(axes, points, trajectory, arrow=directed)
+            bar.set_xlabel(
+                "" if directed else "the direction is arbitrary", color=FAINT, labelpad=1
+            )
+    if trends:
+        _draw_genes(add_axes(figure, width + 1.2, 0.35, _PANEL - 0.1, _PANEL), *trends)
+    return figure
+
+
+def _draw_genes(axes: Any, table: pd.DataFrame, curves: np.ndarray) -> None:
+    top = curves[:_N_GENES] - curves[:_N_GENES].min(axis=1, keepdims=True)
+    top /= np.maximum(top.max(axis=1, keepdims=True), 1e-30)
+    order = np.argsort(top**4 @ np.arange(top.shape[1]) / np.maximum((top**4).sum(axis=1), 1e-30))
+    axes.imshow(top[order], cmap="YlGnBu", aspect="auto", extent=(0, 1, len(top) - 0.5, -0.5))
+    names = [name[:18] + "…" * (len(name) > 18) for name in table["gene"].iloc[order]]
+    axes.set_yticks(range(len(top)), names, size=6.5)
+    axes.set(xticks=[0, 1], xticklabels=["first", "last"])
+    axes.set_xlabel("cells in order; darker is higher", color=FAINT, labelpad=-4)
+    axes.tick_params(length=0)
+    axes.set_title("The genes that follow it best", size=9, weight="bold", loc="left")
+
+
+def _flat(points: np.ndarray) -> np.ndarray:
+    return points[:, [0, min(1, points.shape[1] - 1)]]
