@@ -73,25 +73,19 @@ def parameter_axes(pipelines: Mapping[str, str]) -> dict[str, dict[str, str]]:
 def parameters(
     means: pd.DataFrame, axes_of: Mapping[str, Mapping[str, str]], metrics: Sequence[str]
 ) -> Figure:
-    """A column per parameter and a row per metric."""
+    """A column per parameter and a row per metric, each panel on its own scale."""
     widths = [0.3 + 0.42 * len(labels) for labels in axes_of.values()]
-    figure = Figure((0.8 + sum(widths) + 0.2 * len(widths), 0.5 + 1.9 * len(metrics)))
+    figure = Figure((0.5 + sum(widths) + 0.5 * len(widths), 0.5 + 1.9 * len(metrics)))
     for row, metric in enumerate(metrics):
-        left, first = 0.75, None
+        left = 0.75
         for (axis, labels), width in zip(axes_of.items(), widths, strict=True):
             axes = add_axes(figure, left, 0.3 + 1.9 * row, width, 1.6)
             values = [means.loc[means["method"] == label, metric] for label in labels.values()]
             _draw_boxes(axes, values, across=False)
             axes.set_xticks(range(len(labels)), labels, color=INK)
             axes.set_title("" if row else axis, size=8, weight="bold", loc="left")
-            if first is None:
-                first = axes
-                axes.set_ylabel(metric)
-            else:
-                axes.sharey(first)
-                axes.tick_params(labelleft=False)
-                axes.autoscale(axis="y")
-            left += width + 0.2
+            axes.set_ylabel(metric if left < 1 else "")
+            left += width + 0.5
     return figure
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import scipy
@@ -38,7 +39,22 @@ class Milestones:
         along = before[edge] + np.where(reverse[edge], lengths[edge] - offset, offset)
         position = along / np.where(totals > 0, totals, 1)[chain_of[edge]]
         numbered = np.unique(ends, return_inverse=True)[1].reshape(-1, 2)
-        return cls(numbered, totals, chain_of[edge], np.clip(position, 0, 1))
+        network = cls(numbered, totals, chain_of[edge], np.clip(position, 0, 1))
+        return reduce(cls._as_triangle, np.flatnonzero(np.ptp(numbered, axis=1) == 0), network)
+
+    def _as_triangle(self, loop: int) -> Milestones:
+        """With two more milestones on a loop, whose cells would otherwise all have one place."""
+        corners = [self.edges[loop, 0], self.edges.max() + 1, self.edges.max() + 2]
+        sides = np.array([loop, len(self.edges), len(self.edges) + 1])
+        edges, lengths = np.pad(self.edges, ((0, 2), (0, 0))), np.pad(self.lengths, (0, 2))
+        edges[sides], lengths[sides] = (
+            np.column_stack([corners, np.roll(corners, -1)]),
+            lengths[loop] / 3,
+        )
+        side = np.minimum(np.nan_to_num(3 * self.position).astype(int), 2)
+        on_loop = self.edge == loop
+        position = np.where(on_loop, 3 * self.position - side, self.position)
+        return Milestones(edges, lengths, np.where(on_loop, sides[side], self.edge), position)
 
     @property
     def placed(self) -> np.ndarray:
@@ -56,7 +72,7 @@ class Milestones:
         )
         first, second = self.edges[self.edge[cells]].T
         shares[cells, first] = 1 - self.position[cells]
-        shares[cells, second] += self.position[cells]
+        shares[cells, second] = self.position[cells]
         return shares
 
     def nearest(self) -> np.ndarray:

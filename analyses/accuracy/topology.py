@@ -26,12 +26,12 @@ def topology_scores(truth: Milestones, prediction: Milestones) -> dict[str, floa
 
 
 def _length_matrix(network: Milestones) -> np.ndarray:
-    """Symmetric, and with a sum of 1. New nodes break up loops, parallel edges and a lone edge."""
+    """Symmetric, and with a sum of 1. New nodes halve parallel edges and a lone edge."""
     pairs = [tuple(sorted(pair)) for pair in network.edges.tolist()]
     n_nodes, pieces = network.edges.max() + 1, []
     for (a, b), length in zip(pairs, network.lengths, strict=True):
-        n_new = 2 if a == b else int(pairs.count((a, b)) > 1)
-        path = [0, 1, 2] if pairs == [(0, 1)] else [a, *range(n_nodes, n_nodes + n_new), b]
+        middle = [n_nodes] if pairs.count((a, b)) > 1 else []
+        path = [0, 1, 2] if len(pairs) == 1 else [a, *middle, b]
         n_nodes = max(n_nodes, max(path) + 1)
         pieces += [(*pair, max(length, 1e-300) / (len(path) - 1)) for pair in pairwise(path)]
     matrix = np.zeros((n_nodes, n_nodes))
