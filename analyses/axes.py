@@ -33,6 +33,21 @@ def varied_parameters(pipelines: Sequence[str]) -> dict[str, list[str]]:
 def by_changed_axis(matrix: pd.DataFrame) -> dict[str, np.ndarray]:
     """Per axis, the scores of the pairs of pipelines that differ in it alone."""
     table, first, second, scores = _scored_pairs(matrix)
+    return {axis: scores[alone] for axis, alone in _differ_alone(table, first, second).items()}
+
+
+def pairs_by_changed_axis(pairs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Per axis, the rows whose pipelines `first` and `second` differ in it alone."""
+    if pairs.empty:
+        return {}
+    codes, pipelines = pd.factorize(pairs[["first", "second"]].to_numpy().ravel())
+    alone = _differ_alone(axis_table(pipelines), *codes.reshape(-1, 2).T)
+    return {axis: pairs[rows] for axis, rows in alone.items()}
+
+
+def _differ_alone(
+    table: pd.DataFrame, first: np.ndarray, second: np.ndarray
+) -> dict[str, np.ndarray]:
     codes = np.column_stack([column.factorize()[0] for _, column in table.items()])
     differs = codes[first] != codes[second]
     # A parameter that goes away with its plug-in is part of that stage's change.
@@ -41,7 +56,7 @@ def by_changed_axis(matrix: pd.DataFrame) -> dict[str, np.ndarray]:
         applies = has_plugin if " " in axis else codes[:, index] >= 0
         differs[:, index] &= applies[first] & applies[second]
     alone = differs.sum(axis=1) == 1
-    return {axis: scores[alone & differs[:, index]] for index, axis in enumerate(table.columns)}
+    return {axis: alone & differs[:, index] for index, axis in enumerate(table.columns)}
 
 
 def by_shared_choice(matrix: pd.DataFrame, stage: str) -> dict[str, np.ndarray]:

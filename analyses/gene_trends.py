@@ -13,9 +13,10 @@ from ..core.numerics.splines import rank_basis
 from ..core.numerics.variable_genes import median_depth, sparse_logs
 from ..core.values import Counts
 
-_N_FUNCTIONS = 6
+DIRECTIONS = np.array(["up", "down", "peak", "dip"])
+N_FUNCTIONS = 6
 _N_STEPS = 50
-_MAX_CELLS = 20_000
+MAX_CELLS = 4000
 _MONOTONE = 0.5  # the change from start to end, as a share of the curve's range
 
 
@@ -23,53 +24,52 @@ class GeneFits:
     """Least-squares fits of every gene's log expression, beyond what depth explains."""
 
     def __init__(self, counts: scipy.sparse.csr_array) -> None:
-        self._logs = sparse_logs(counts, median_depth(counts))
-        n, n_genes = counts.shape
-        depth = np.log1p(counts @ np.ones(n_genes))
-        self._depth = scipy.linalg.orth(np.column_stack([np.ones(n), depth - depth.mean()]), 1e-8)
-        squares = np.bincount(self._logs.indices, self._logs.data.astype(float) ** 2, n_genes)
-        on_depth = self._logs.T @ self._depth
-        self.means = on_depth @ self._depth.mean(axis=0)
-        self._variation = np.maximum(squares - (on_depth**2).sum(axis=1), 1e-9 * squares + 1e-30)
-
-    def fit(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each gene's explained share, and `basis` and `weights` whose product is the fit."""
-        beyond_depth = design - self._depth @ (self._depth.T @ design)
-        basis, lengths, _ = np.linalg.svd(beyond_depth, full_matrices=False)
-        basis = basis[:, lengths > 1e-6]
-        weights = (self._logs.T @ basis).T
-        return np.minimum((weights**2).sum(axis=0) / self._variation, 1), basis, weights
+        self.n_cells, logs = counts.shape[0], sparse_logs(counts, median_depth(counts)).toarray()
+        depth = np.log1p(counts @ np.ones(counts.shape[1]))
+        design = np.column_stack([np.ones(len(depth)), depth - depth.mean()])
+        self._depth = scipy.linalg.orth(design, 1e-8).astype(np.float32)
+        self.means = logs.mean(axis=0)
+        logs -= self._depth @ (self._depth.T @ logs)
+        self._logs, self._variation = logs, np.maximum(np.einsum("ij,ij->j", logs, logs), 1e-6)
 
     def along(self, ordering: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each gene's explained share, and steps × genes of its curve, around its mean."""
-        design = rank_basis(ordering, _N_FUNCTIONS)
-        explained, basis, weights = self.fit(design)
-        smooth = design @ (design.T @ basis)
-        return explained, smooth[_steps(ordering)] @ weights
+        design = rank_basis(ordering, N_FUNCTIONS)
+        basis, lengths, _ = np.linalg.svd(self._beyond_depth(design), full_matrices=False)
+        basis = basis[:, lengths > 1e-4].astype(np.float32)
+        weights = basis.T @ self._logs
+        smooth = design[_steps(ordering)] @ (design.T @ basis)
+        explained = np.minimum((weights**2).sum(axis=0) / self._variation, 1)
+        return explained, smooth.astype(np.float32) @ weights
+
+    def correlations(self, columns: np.ndarray) -> np.ndarray:
+        """Columns × genes: their correlations once depth is taken out of both."""
+        rows = self._beyond_depth(columns).T.astype(np.float32)
+        lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-3)
+        return rows / lengths @ self._logs / np.sqrt(self._variation)
+
+    def _beyond_depth(self, columns: np.ndarray) -> np.ndarray:
+        return columns - self._depth @ (self._depth.T @ columns)
 
 
 def directions(curves: np.ndarray) -> np.ndarray:
-    """Per column, `up`, `down`, or for a curve that comes back, `peak` or `dip`."""
-    change, span = curves[-1] - curves[0], np.ptp(curves, axis=0)
-    ends = (curves[0] + curves[-1]) / 2
-    returning = np.where(curves.max(axis=0) - ends > ends - curves.min(axis=0), "peak", "dip")
-    monotone = np.where(change > 0, "up", "down")
-    return np.where(
-        span == 0, "", np.where(np.abs(change) >= _MONOTONE * span, monotone, returning)
-    )
+    """Per column, the position in `DIRECTIONS` of its course."""
+    low, high, start, end = curves.min(axis=0), curves.max(axis=0), curves[0], curves[-1]
+    returning = np.where(high + low > start + end, 2, 3)
+    return np.where(np.abs(end - start) >= _MONOTONE * (high - low), end < start, returning)
 
 
 def gene_trends(counts: Counts, pseudotime: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
     """A row per gene, the best explained first, and their curves at even steps through cells."""
     placed = np.flatnonzero(~np.isnan(pseudotime))
-    placed = placed[np.argsort(pseudotime[placed])][:: -(-len(placed) // _MAX_CELLS)]
+    placed = placed[np.argsort(pseudotime[placed])][:: -(-len(placed) // MAX_CELLS)]
     fits, ordering = GeneFits(counts.values[placed]), pseudotime[placed]
     explained, curves = fits.along(ordering)
     table = pd.DataFrame(
         {
             "gene": counts.genes,
             "explained": explained,
-            "direction": directions(curves),
+            "direction": np.where(explained > 0, DIRECTIONS[directions(curves)], ""),
             "log2_range": np.ptp(curves, axis=0) / np.log(2),
             "highest_at": np.where(
                 explained > 0, ordering[_steps(ordering)][curves.argmax(0)], np.nan

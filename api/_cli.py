@@ -40,6 +40,10 @@ Batch = Annotated[str | None, _option("Each cell's batch.", "COLUMN")]
 Root = Annotated[str | None, _option("Where trajectories start.", "CELL|COLUMN=VALUE")]
 Clusters = Annotated[str | None, _option("Your clusters, for methods that need some.", "COLUMN")]
 Mito = Annotated[str | None, _option("Mitochondrial genes, or their share.", "PREFIX|COLUMN")]
+Compare = Annotated[
+    list[str] | None, _option("Your clusters or pseudotime. Can be repeated.", "COLUMN")
+]
+Embedding = Annotated[str | None, _option("Your embedding, to join the grid.", "NAME")]
 Obs = Annotated[Path | None, _option("A table of cell annotations.", "FILE")]
 Layer = Annotated[str | None, _option("The layer that holds the counts.", "NAME")]
 GenesIn = Annotated[str | None, _option("Where a table has its genes.", "rows|columns")]
@@ -109,6 +113,8 @@ def plan(
     batch: Batch = None,
     root: Root = None,
     clusters: Clusters = None,
+    compare: Compare = None,
+    embedding: Embedding = None,
     mito: Mito = None,
     obs: Obs = None,
     layer: Layer = None,
@@ -135,6 +141,8 @@ def run(
     batch: Batch = None,
     root: Root = None,
     clusters: Clusters = None,
+    compare: Compare = None,
+    embedding: Embedding = None,
     mito: Mito = None,
     obs: Obs = None,
     layer: Layer = None,
@@ -242,7 +250,9 @@ def methods() -> None:
 
 def _settings_among(context: typer.Context) -> dict[str, Any]:
     others = ("source", "samples", "output", "workers")
-    return {name: value for name, value in context.params.items() if name not in others}
+    return {
+        name: value for name, value in context.params.items() if name not in others and value != ()
+    }
 
 
 def _exit_after(clean: bool) -> None:

@@ -7,8 +7,10 @@ from typing import Any
 import anndata
 import pandas as pd
 
+from .analyses.structure.verdict import CONTINUOUS
 from .core.dataset import Dataset, Source
 from .core.errors import InputError, collect_notes, listing, note
+from .core.reading.sources import unique_names
 from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from .flows import samples
 from .flows.plan import make_plan, read_dataset, subsets_of
@@ -46,6 +48,64 @@ class Study:
     def __repr__(self) -> str:
         counts = ", ".join(f"{n} {status}" for status, n in self.summary["analyses"].items())
         return f"Study({str(self.path)!r}: {counts})"
+
+    def _repr_html_(self) -> str | None:
+        from .reports.page import notebook_view
+
+        return notebook_view(self._folder)
+
+    def annotate(
+        self, adata: anndata.AnnData, *, pseudotime: bool | None = None, prefix: str = "scsteady_"
+    ) -> None:
+        """Add the consensus and its confidence to `adata.obs`, matching cells by name.
+
+        The columns are those of `cells.csv`, after `prefix`: `cluster` (category) and
+        `cluster_confidence`; `pseudotime`, `pseudotime_confidence` and `lineage` (category);
+        and `group` (category) if the cells form separate groups.
+        Cells that the study lacks, or that every subset dropped, get NaN.
+
+        Parameters
+        ----------
+        adata
+            Cells of the study, in any order. It is changed in place.
+        pseudotime
+            Whether to add the ordering. By default it is added only if the structure is
+            `continuous`.
+        prefix
+            Keeps these columns apart from your own.
+        """
+        if "answers" not in self.summary:
+            raise InputError(
+                f"{self.path} was stored without a consensus. Repeat its `scsteady run`."
+            )
+        cells, names = self.table("cells").set_index("cell"), unique_names(adata.obs_names)
+        if not (known := names.isin(cells.index)).any():
+            raise InputError(
+                f"None of these cells is in the study. They are named like {listing(names, 3)}, "
+                f"and its cells like {listing(cells.index, 3)}."
+            )
+        if not known.all():
+            note(
+                f"{(~known).sum()} cells are not in the study, such as {listing(names[~known], 3)}."
+            )
+        cells = cells.mask(cells == "").dropna(axis=1, how="all").reindex(names)
+        ordering = cells.columns.intersection(["pseudotime", "pseudotime_confidence", "lineage"])
+        supported = self.summary["structure"] == CONTINUOUS
+        if pseudotime is None and len(ordering) and not supported:
+            note(
+                "The data does not support a pseudotime, so none is added. pseudotime=True adds it."
+            )
+        if not (supported if pseudotime is None else pseudotime):
+            cells = cells.drop(columns=ordering)
+        for name, column in cells.items():
+            labels = (
+                sorted(column.dropna().unique(), key=lambda text: (len(text), text))
+                if name in ("cluster", "lineage", "group")
+                else None
+            )
+            adata.obs[f"{prefix}{name}"] = (
+                column.to_numpy() if labels is None else pd.Categorical(column, labels)
+            )
 
     def matrix(self, name: str) -> pd.DataFrame:
         """A pipeline × pipeline matrix, such as `leiden_ari` or `leiden_ari_variance`."""
@@ -86,7 +146,15 @@ class Study:
                 )
                 obs[getattr(settings, part)] = column
         parsed = Pipeline.parse(pipeline, settings.parameters)
-        out = replay(Wiring.of_subset(dataset, settings, chosen), parsed, obs, store)
+        # By the table's keys, which still find the study's results after an upgrade.
+        rows = self.analyses[
+            (self.analyses["subset"] == chosen.name) & (self.analyses["pipeline"] == parsed.id)
+        ]
+        stages = (
+            {"reduce": "embedding", parsed.plugins[-1].spec.stage: "result"} if len(rows) else {}
+        )
+        stored = {stage: key for stage, column in stages.items() if (key := rows[column].iloc[0])}
+        out = replay(Wiring.of_subset(dataset, settings, chosen), parsed, obs, store, stored)
         out.uns["scsteady"]["subset"] = chosen.name
         return out
 
@@ -113,6 +181,8 @@ def run(
     batch: str | None = None,
     root: str | None = None,
     clusters: str | None = None,
+    compare: str | Sequence[str] | None = None,
+    embedding: str | None = None,
     mito: str | None = None,
     obs: Path | str | None = None,
     layer: str | None = None,
@@ -142,6 +212,10 @@ def run(
         The time labels from earliest to latest, where their order is neither stored nor numeric.
     root
         Where trajectories start: a cell's name, or `COLUMN=VALUE`.
+    compare
+        Columns with your own clusters or pseudotime, to place among the pipelines.
+    embedding
+        A key of `obsm`. It joins the grid as the reduction `own`.
     mito
         The prefix of mitochondrial gene names, or a column that marks them or gives their share.
     obs
@@ -167,6 +241,8 @@ def run(
         batch=batch,
         root=root,
         clusters=clusters,
+        compare=compare,
+        embedding=embedding,
         mito=mito,
         obs=obs,
         layer=layer,

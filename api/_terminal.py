@@ -1,6 +1,7 @@
 """What the commands print about an input, a plan and a finished study."""
 
 import tempfile
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ from .core.errors import collect_notes
 from .core.reading.counts import matrix_of, why_refused
 from .core.study_folder import BENCHMARK, StudyFolder
 from .flows.estimate import estimate
+from .flows.evidence import plan_evidence
 from .flows.plan import Plan
 from .flows.progress import duration
-from .flows.schedule import Ledger, analysis_batches
+from .flows.schedule import Ledger, study_batches
 from .flows.settings import Settings
-from .reports.findings import failure_causes, headlines, lost_groups
+from .reports.answers import Answers
+from .reports.findings import failure_causes, lost_groups
 from .reports.glossary import counted
 
 
@@ -56,7 +59,7 @@ def print_plan(
     with tempfile.TemporaryDirectory() as nothing_stored:
         folder = StudyFolder(output or nothing_stored)
         folder.check_usable(plan.dataset.content_hash)
-        batches = analysis_batches(plan, Ledger(folder.store))
+        batches = study_batches(plan, plan_evidence(plan), Ledger(folder.store))
     expected = estimate(plan, batches, workers)
     counts, time = plan.dataset.counts, plan.dataset.time
     say(f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes")
@@ -109,7 +112,7 @@ def print_benchmark_closing(folder: StudyFolder) -> None:
 
 
 def print_closing(folder: StudyFolder) -> None:
-    """The counts, the failures, the headline findings and where the report is."""
+    """The counts, the failures, the answers and where the report is."""
     counts = folder.summary()["analyses"]
     say(
         f"{counts['planned']:,} analyses: {counts['done']:,} done, {counts['failed']:,} failed, "
@@ -120,8 +123,16 @@ def print_closing(folder: StudyFolder) -> None:
         say(f"Failed ({cause['count']} analyses): {cause['reason']}")
     if causes:
         say("analyses.csv lists every failure. The same command tries them again.")
-    for headline in headlines(folder):
-        say(f"{headline.topic}: {headline.sentence}")
+    answers = Answers.of(folder)
+    for answer in answers.all() if answers else ():
+        text = " ".join([*answer.sentences, *answer.warnings])
+        say("", f"{answer.question} {answer.short}.")
+        say(
+            *textwrap.wrap(
+                text, 100, initial_indent="  ", subsequent_indent="  ", break_long_words=False
+            )
+        )
+    say("")
     say(f"Report: {folder.report}")
 
 

@@ -55,7 +55,8 @@ def shaper(
     `obs[key_added]`
         Pseudotime from 0 to 1, float64. NaN for a cell with no counts.
     `obs[key_added + "_uncertainty"]`
-        Its standard deviation over the ensemble, float32. Not with `published`.
+        How far the ensemble typically moves the cell, as a share of all cells; float32. Not with
+        `published`.
     `obsm["X_" + key_added]`
         The coordinates that were ordered, float32.
     `uns[key_added]`

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -16,13 +16,15 @@ from .hashing import scrambled_order
 from .reading.annotations import as_groups, as_root, find_column, merge_obs, read_obs
 from .reading.counts import counts_of
 from .reading.mito import mito_table
+from .reading.own_results import read_embedding, read_result
 from .reading.sources import read_source
 from .reading.time_order import as_time
 from .store import Record, Store, fingerprint
-from .values import Counts, Groups, Table
+from .trajectory import Trajectory
+from .values import Counts, Embedding, Groups, Table
 
 Source: TypeAlias = anndata.AnnData | Path | str
-_PARTS = ("counts", "time", "batch", "clusters", "root", "mito")
+_PARTS = ("counts", "time", "batch", "clusters", "root", "mito", "embedding")
 
 
 def open_source(
@@ -47,6 +49,8 @@ class Dataset:
     clusters: Groups | None = None
     root: Groups | None = None
     mito: Table | None = None
+    embedding: Embedding | None = None
+    own_results: Mapping[str, Groups | Trajectory] = field(default_factory=dict)
 
     @classmethod
     def from_anndata(
@@ -61,6 +65,8 @@ class Dataset:
         clusters: str | None = None,
         root: str | None = None,
         mito: str | None = None,
+        embedding: str | None = None,
+        compare: Sequence[str] = (),
     ) -> Dataset:
         """Validate everything that the options name."""
         counts = counts_of(adata, layer)
@@ -72,6 +78,22 @@ class Dataset:
             as_groups(find_column(obs, clusters, "--clusters"), cells) if clusters else None,
             as_root(obs, root, cells) if root else None,
             mito_table(counts, obs, adata.var, mito),
+            read_embedding(adata.obsm, embedding, cells) if embedding else None,
+            {name: read_result(obs, name, cells) for name in compare},
+        )
+
+    def take(self, cells: np.ndarray, genes: np.ndarray) -> Dataset:
+        """These cells and genes, with the cells' annotations and clusters."""
+        parts = {part: getattr(self, part) for part in ("time", "batch", "clusters", "root")}
+        return Dataset(
+            self.counts.take(cells, genes),
+            **{part: groups.take(cells) for part, groups in parts.items() if groups},
+            mito=Table({"percent": self.mito_percent[cells]}),
+            own_results={
+                name: own.take(cells)
+                for name, own in self.own_results.items()
+                if isinstance(own, Groups)
+            },
         )
 
     @classmethod
@@ -83,6 +105,21 @@ class Dataset:
     def mito_percent(self) -> np.ndarray:
         """Each cell's mitochondrial share of counts; NaN where it is unknown."""
         return self.mito.columns["percent"] if self.mito else np.full(self.counts.n_cells, np.nan)
+
+    @property
+    def time_ranks(self) -> np.ndarray:
+        """The number of each cell's time point; NaN where it is unknown."""
+        labels = self.time.labels if self.time else np.full(self.counts.n_cells, -1)
+        return np.where(labels >= 0, labels, np.nan)
+
+    @cached_property
+    def batch_nests_in_time(self) -> bool:
+        """Whether every batch lies within one time point, so that the two cannot be told apart."""
+        if not (self.batch and self.time):
+            return False
+        pairs = np.unique([self.batch.labels, self.time.labels], axis=1)
+        batches = pairs[0, (pairs >= 0).all(axis=0)]
+        return len(set(batches)) == len(batches)
 
     @property
     def starts(self) -> np.ndarray:

@@ -28,7 +28,7 @@ class Trajectory(Value):
     replicates
         Cells × runs pseudotimes, for methods that are run from several start cells.
     uncertainty
-        Each cell's standard deviation of pseudotime, for methods that estimate it.
+        How far each cell's place is in doubt, for methods that estimate it.
     """
 
     pseudotime: np.ndarray
@@ -136,13 +136,12 @@ class Trajectory(Value):
         Pseudotime runs from the node `root`, else from a far end of each connected part.
         """
         placed = cls(np.zeros(len(edge)), edges, lengths, edge, offset, cells=cells)
-        pseudotime, everyone = np.full(len(edge), np.inf), np.arange(len(edge))
-        unreached = np.unique(placed.edges)
+        pseudotime, unreached = np.full(len(edge), np.inf), np.unique(placed.edges)
         while len(unreached):
-            reach = placed._node_distances(unreached[:1])[0]
+            reach = placed.node_distances(unreached[:1])[0]
             inside = np.flatnonzero(np.isfinite(reach))
             start = np.array([root if root in inside else inside[reach[inside].argmax()]])
-            own = placed._from_nodes(start, np.zeros(1, dtype=int), everyone)
+            own = placed.distances_from(start)[0]
             pseudotime, unreached = np.minimum(pseudotime, own), np.setdiff1d(unreached, inside)
         return replace(placed, pseudotime=pseudotime)
 
@@ -161,24 +160,29 @@ class Trajectory(Value):
         placed_early = early[~np.isnan(self.offset[early])]
         if not (len(tips) and len(placed_early)):
             return self.pseudotime
-        distance = self._from_nodes(tips, np.arange(len(tips))[:, None], np.arange(self.n_cells))
+        distance = self.distances_from(tips)
         distance[np.isinf(distance)] = np.nan
         # Relative to all cells, so that a short side branch is not near to everything.
         earliness = np.nanmean(distance, axis=1) - distance[:, placed_early].mean(axis=1)
         return distance[np.nan_to_num(earliness, nan=-np.inf).argmax()]
 
+    def distances_from(self, nodes: np.ndarray) -> np.ndarray:
+        """Distances from these nodes to all cells; infinite without a route."""
+        return self._from_nodes(nodes, np.arange(len(nodes))[:, None], np.arange(self.n_cells))
+
+    def node_distances(self, nodes: np.ndarray) -> np.ndarray:
+        """Distances from these nodes to all nodes; infinite without a route."""
+        size = self.edges.max() + 1
+        graph = scipy.sparse.csr_array((self.lengths, tuple(self.edges.T)), shape=(size, size))
+        return scipy.sparse.csgraph.dijkstra(graph, directed=False, indices=nodes)
+
     def _to_ends(self, cells: np.ndarray) -> np.ndarray:
         return np.stack([self.offset[cells], self.lengths[self.edge[cells]] - self.offset[cells]])
 
     def _from_nodes(self, nodes: np.ndarray, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        between = self._node_distances(nodes)
+        between = self.node_distances(nodes)
         ends, to_ends = self.edges[self.edge[cells]].T, self._to_ends(cells)
         return np.minimum(between[rows, ends[0]] + to_ends[0], between[rows, ends[1]] + to_ends[1])
-
-    def _node_distances(self, nodes: np.ndarray) -> np.ndarray:
-        size = self.edges.max() + 1
-        graph = scipy.sparse.csr_array((self.lengths, tuple(self.edges.T)), shape=(size, size))
-        return scipy.sparse.csgraph.dijkstra(graph, directed=False, indices=nodes)
 
 
 def _forks(lineages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,6 +17,7 @@ from ..methods.pipeline import (
     split_part,
     value_text,
 )
+from .presets import OWN_EMBEDDING
 from .settings import Settings
 
 MAX_PIPELINES = 1000
@@ -68,6 +69,9 @@ def _combinations(settings: Settings) -> Iterator[Pipeline]:
         for choices in product(variants(parts[:1], "impute"), normalisations, reductions, methods):
             if not (pipeline := Pipeline(choices)).mismatch():
                 yield from _over_component_axes(pipeline, settings)
+    for own in variants([OWN_EMBEDDING] if settings.embedding else [], "reduce"):
+        pipelines = (Pipeline((Choice(), Choice(), own, method)) for method in methods)
+        yield from (pipeline for pipeline in pipelines if not pipeline.mismatch())
 
 
 def _over_component_axes(pipeline: Pipeline, settings: Settings) -> Iterator[Pipeline]:

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,20 @@ from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
 from ..methods.interface import describe
-from .comparing import Comparisons, plan_comparisons
+from .answering import answer
+from .comparing import Comparisons, Scores, plan_comparisons
+from .evidence import Evidence
 from .plan import Analysis, Plan
 from .schedule import Ledger
-from .steps import BASE_LIBRARIES, Step, library_version
-
-_SCORE_COLUMNS = ["comparison", "first", "second", "detail", "score", "cells", "pairs"]
+from .steps import BASE_LIBRARIES, library_version
 
 
-def write_tables(plan: Plan, folder: StudyFolder, ledger: Ledger, notes: Sequence[str]) -> None:
+def write_tables(
+    plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Ledger, notes: Sequence[str]
+) -> None:
     """Write every table, `study.toml` and `summary.json`."""
-    comparisons = plan_comparisons(plan, ledger)
-    for step in (*comparisons.within.values(), *comparisons.across.values()):
+    comparisons = plan_comparisons(plan, evidence, ledger)
+    for step in (*comparisons.steps, evidence.structure):
         if not ledger.record(step):
             raise AnalysisError(
                 f"The results could not be compared ({ledger.failures.get(step.key, 'stopped')}). "
@@ -34,14 +37,21 @@ def write_tables(plan: Plan, folder: StudyFolder, ledger: Ledger, notes: Sequenc
             )
     analyses = pd.DataFrame(_analysis_row(a, plan.settings.seed, ledger) for a in plan.analyses)
     imputations = _imputations(plan, ledger)
-    with folder.rewriting(_summary(plan, analyses, comparisons, notes)):
+    unchanged = imputations[imputations["changed_share"] == 0]
+    scores = Scores.load(comparisons, evidence, folder.store, ledger)
+    idle = set(zip(unchanged["subset"], unchanged["method"], strict=True))
+    scores = replace(scores, within=without_free_agreement(scores.within, idle))
+    answers = answer(plan, evidence, comparisons, scores, folder.store, ledger)
+    with folder.rewriting(_summary(plan, analyses, comparisons, answers.facts, notes)):
         write_text(folder.settings, plan.to_toml())
         folder.write_table("analyses", analyses)
         folder.write_table("subsets", plan.subset_table())
         folder.write_table("subset_groups", plan.group_table())
         folder.write_table("imputation", imputations)
         _write_results(plan, folder, ledger)
-        _write_scores(folder, comparisons, imputations)
+        _write_scores(folder, comparisons, scores)
+        for name, table in answers.tables.items():
+            folder.write_table(name, table)
 
 
 def _analysis_row(analysis: Analysis, seed: int, ledger: Ledger) -> dict[str, Any]:
@@ -105,37 +115,16 @@ def _write_results(plan: Plan, folder: StudyFolder, ledger: Ledger) -> None:
         )
 
 
-def _write_scores(folder: StudyFolder, comparisons: Comparisons, imputations: pd.DataFrame) -> None:
-    def stacked(steps: dict[str, Step]) -> pd.DataFrame:
-        tables = [
-            pd.DataFrame(folder.store.load(s.key).columns).assign(subset=name)
-            for name, s in steps.items()
-        ]
-        columns = ["subset", *_SCORE_COLUMNS]
-        return (
-            pd.concat(tables)[columns]
-            if tables
-            else pd.DataFrame(columns=columns).astype({"score": float})
-        )
-
-    unchanged = imputations[imputations["changed_share"] == 0]
-    scores = without_free_agreement(
-        stacked(comparisons.within), set(zip(unchanged["subset"], unchanged["method"], strict=True))
-    )
+def _write_scores(folder: StudyFolder, comparisons: Comparisons, scores: Scores) -> None:
     for matrix in comparisons.matrices:
-        own = scores[scores["comparison"] == matrix.name].drop(columns="comparison")
+        own = scores.within[scores.within["comparison"] == matrix.name].drop(columns="comparison")
         folder.write_table(f"scores/{matrix.name}", own)
         for ending, square in aggregate(own, matrix.members, matrix.score).items():
             folder.write_table(
                 f"matrices/{matrix.name}{ending}", square.reset_index(names="pipeline")
             )
-
-    across = stacked(comparisons.across).rename(columns={"comparison": "pipeline"})
-    across = across[across["first"] != across["second"]].drop(columns=["subset", "detail"])
-    subsets = {
-        side: across[side].str.replace(r" .*", "", regex=True) for side in ("first", "second")
-    }
-    folder.write_table("scores/thresholds", across.assign(**subsets))
+    folder.write_table("scores/thresholds", scores.across)
+    folder.write_table("scores/repeats", scores.repeats)
 
 
 def versions_of(plugins: Iterable[Any]) -> dict[str, str | None]:
@@ -146,13 +135,18 @@ def versions_of(plugins: Iterable[Any]) -> dict[str, str | None]:
 
 
 def _summary(
-    plan: Plan, analyses: pd.DataFrame, comparisons: Comparisons, notes: Sequence[str]
+    plan: Plan,
+    analyses: pd.DataFrame,
+    comparisons: Comparisons,
+    answers: dict[str, Any],
+    notes: Sequence[str],
 ) -> dict[str, Any]:
     plugins = plan.plugins
     statuses = analyses["status"].value_counts()
     dataset, settings = plan.dataset, plan.settings
     return {
         "preset": settings.preset,
+        "seed": settings.seed,
         "versions": versions_of(plugins.values()),
         "machine": {
             "system": platform.system(),
@@ -183,8 +177,11 @@ def _summary(
             **{status: int(statuses.get(status, 0)) for status in ("done", "failed", "skipped")},
         },
         "distinct_subsets": len(plan.distinct_subsets),
-        "structure": None,
-        "recommended": {"trajectory": None, "clustering": None},
+        "structure": answers["structure"]["verdict"],
+        "recommended": {
+            kind: best and best["pipeline"] for kind, best in answers["recommended"].items()
+        },
+        "answers": answers,
         "matrices": {
             m.name: {"method": m.method, "score": m.score, "directed": m.directed}
             for m in comparisons.matrices
@@ -196,6 +193,7 @@ def _summary(
                 "description": describe(plugin),
                 "needs": list(plugin.spec.needs),
                 "honours": list(plugin.spec.honours),
+                "cites": plugin.spec.cites,
             }
             for name, plugin in plugins.items()
         },

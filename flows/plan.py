@@ -119,7 +119,17 @@ def read_dataset(
             f"The input has {adata.n_obs:,} cells, and the limit is {MAX_CELLS:,}. If these are "
             "unfiltered droplets, use the filtered matrix. Otherwise take a random sample."
         )
-    options = {"layer", "time", "time_order", "batch", "clusters", "root", "mito"}
+    options = {
+        "layer",
+        "time",
+        "time_order",
+        "batch",
+        "clusters",
+        "root",
+        "mito",
+        "embedding",
+        "compare",
+    }
     return Dataset.from_anndata(adata, obs, **settings.model_dump(include=options)), adata, obs
 
 

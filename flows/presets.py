@@ -7,6 +7,7 @@ from ..core.errors import InputError, listing
 from ..methods.pipeline import NONE
 from ..methods.registry import plugins
 
+OWN_EMBEDDING = "own"
 _QUICK = {
     "grid": {
         "preprocess": [
@@ -64,9 +65,8 @@ def _full() -> dict[str, Any]:
         if impute == NONE or not normalisation.spec.denoises
     ]
     methods = list(plugins("clusters", "trajectory"))
-    return {
-        "grid": {"preprocess": preprocess, "reduce": list(plugins("reduce")), "method": methods}
-    }
+    reductions = [name for name in plugins("reduce") if name != OWN_EMBEDDING]
+    return {"grid": {"preprocess": preprocess, "reduce": reductions, "method": methods}}
 
 
 _PRESETS: dict[str, Callable[[], dict[str, Any]]] = {

@@ -1,5 +1,7 @@
 """Running one pipeline in this process, and handing its results over as AnnData."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import anndata
@@ -41,15 +43,23 @@ class Replay:
 
 
 def replay(
-    wiring: Wiring, pipeline: Pipeline, obs: pd.DataFrame, store: Store | None = None
+    wiring: Wiring,
+    pipeline: Pipeline,
+    obs: pd.DataFrame,
+    store: Store | None = None,
+    stored: Mapping[str, str] | None = None,
 ) -> anndata.AnnData:
     """The pipeline's outputs on the wiring's cells, in the file's order.
 
-    `obs` annotates all of the dataset's cells. Results that `store` holds are not computed again.
+    `obs` annotates all of the dataset's cells. Results that `store` holds are not computed again,
+    and `stored` may give their keys by stage.
     """
     if problem := wiring.unmet_need(pipeline):
         raise InputError(f"{pipeline.id} cannot run: {problem}.")
     steps = wiring.steps(pipeline)
+    for stage, key in (stored or {}).items():
+        if store and store.record(key):
+            steps[stage] = replace(steps[stage], key=key)
     replayed = Replay(store)
     notes = replayed.notes
 

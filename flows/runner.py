@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from ..core.study_folder import StudyFolder
 from .comparing import plan_comparisons
 from .estimate import estimate, require_memory
+from .evidence import plan_evidence
 from .outputs import write_tables
 from .plan import Plan
 from .rounds import run_rounds
-from .schedule import Batch, Ledger, analysis_batches
+from .schedule import Batch, Ledger, study_batches
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,12 @@ def run_study(
         ledger = Ledger(folder.store)
         folder.store.clear_scratch()
         plan.dataset.save(folder.store)
-        batches = analysis_batches(plan, ledger)
+        evidence = plan_evidence(plan)
+        batches = study_batches(plan, evidence, ledger)
         reused = _n_stored(plan, ledger)
 
         def comparisons() -> list[Batch]:
-            return plan_comparisons(plan, ledger).batches(ledger)
+            return plan_comparisons(plan, evidence, ledger).batches(ledger)
 
         if batches or comparisons():
             expected = estimate(plan, batches, workers)
@@ -48,7 +50,7 @@ def run_study(
                 expected=expected,
                 progress=progress,
             )
-        write_tables(plan, folder, ledger, notes)
+        write_tables(plan, evidence, folder, ledger, notes)
         write_report(folder)
     return Outcome(_n_stored(plan, ledger) - reused, reused)
 

@@ -8,7 +8,19 @@ from pathlib import Path
 from ..core.errors import InputError, listing, note
 from ..core.reading.delimited import read_delimited
 
-OPTIONS = ("time", "time_order", "batch", "root", "layer", "clusters", "mito", "obs", "genes_in")
+OPTIONS = (
+    "time",
+    "time_order",
+    "batch",
+    "root",
+    "layer",
+    "clusters",
+    "mito",
+    "obs",
+    "genes_in",
+    "compare",
+    "embedding",
+)
 _OWN_FOLDERS = ("store", "figures")
 _ENDINGS = re.compile(r"(\.(h5ad|h5|mtx|csv|tsv|txt|gz))+$", re.I)
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from ..core.store import Record, Store
+from .evidence import Evidence
 from .plan import Plan
 from .steps import Step
 
@@ -65,12 +67,15 @@ def pending_batches(wanted: Iterable[tuple[str, Step]], ledger: Ledger) -> list[
     return batches
 
 
-def analysis_batches(plan: Plan, ledger: Ledger) -> list[Batch]:
+def study_batches(plan: Plan, evidence: Evidence, ledger: Ledger) -> list[Batch]:
     """A batch per subset and preprocessing, depth first so that few matrices exist at a time."""
-    wanted = (
-        (f"{analysis.subset.name} {'/'.join(c.label for c in analysis.pipeline.choices[:2])}", step)
-        for analysis in plan.to_compute
-        for step in analysis.steps.values()
-        if not step.scratch
-    )
-    return pending_batches(wanted, ledger)
+    wanted: list[tuple[str, Step]] = []
+    for subset, analyses in groupby(plan.to_compute, lambda analysis: analysis.subset):
+        wanted += [
+            (f"{subset.name} {'/'.join(c.label for c in analysis.pipeline.choices[:2])}", step)
+            for analysis in analyses
+            for step in analysis.steps.values()
+            if not step.scratch
+        ]
+        wanted += evidence.wanted() if subset is plan.subsets[0] else []
+    return pending_batches([*wanted, *evidence.wanted()], ledger)

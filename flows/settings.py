@@ -60,6 +60,9 @@ class Settings(_Section):
     clusters: str | None = None
     clusters_from: Literal["embedding", "counts"] = "embedding"
     mito: str | None = None
+    compare: _Names = ()
+    embedding: str | None = None
+    repeats: Annotated[int, Field(ge=1, le=100)] | None = None
     obs: str | None = None
     layer: str | None = None
     genes_in: Literal["rows", "columns"] | None = None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.dataset import Dataset
 from ..core.hashing import digest, scrambled_order
-from ..core.values import Clusters, Components, Counts, Expression, Root
+from ..core.values import Clusters, Components, Counts, Embedding, Expression, Root
 from ..methods.pipeline import Pipeline, single_values
 from ..methods.registry import create, validated
 from ..methods.shared.components import VariableComponents
@@ -76,6 +76,8 @@ class Wiring:
         for spec in (plugin.spec for plugin in pipeline.plugins):
             if "time" in spec.needs and time is None:
                 return f"{spec.name} needs each cell's time point: add --time COLUMN"
+            if "embedding" in spec.needs and self.dataset.embedding is None:
+                return f"{spec.name} needs your embedding: add --embedding NAME"
             if "root" in spec.needs and root is None and time is None:
                 return f"{spec.name} needs to know where cells start: add --root or --time"
             if spec.uses("root", given=root is not None) and not len(self.early_cells()):
@@ -146,5 +148,7 @@ class Wiring:
             early = self.early_cells()
             order = scrambled_order(f"{self.settings.seed}:{name}" for name in names[early])
             return Root(early[order], cells=names)
+        if need == "embedding" and self.dataset.embedding:
+            return Embedding(self.dataset.embedding.values[self.cells], cells=names)
         groups = getattr(self.dataset, need).take(self.cells)
         return groups if need == "time" else Clusters(groups.labels, cells=names)

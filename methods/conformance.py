@@ -153,5 +153,6 @@ def _inputs(case: str) -> dict[Any, Any]:
         Embedding: Embedding(scores, cells=cells),
         "time": Groups(day, adata.obs["time"].cat.categories.to_numpy(str), cells=cells),
         "root": Root(np.flatnonzero(day == 0), cells=cells),
+        "embedding": Embedding(scores, cells=cells),
         "clusters": Clusters(labels, cells=cells),
     }

@@ -14,11 +14,11 @@ _METHOD_INPUTS = (Embedding, Components, Expression, Counts)
 STAGES: dict[str, tuple[tuple[type[Value], ...], tuple[type[Value], ...]]] = {
     "impute": ((Counts,), (Counts,)),
     "normalize": ((Counts,), (Expression,)),
-    "reduce": ((Components, Expression), (Embedding,)),
+    "reduce": ((Components, Expression, Counts), (Embedding,)),
     "clusters": (_METHOD_INPUTS, (Clusters,)),
     "trajectory": (_METHOD_INPUTS, (Trajectory, Transport)),
 }
-NEEDS = ("time", "root", "clusters")
+NEEDS = ("time", "root", "clusters", "embedding")
 # The scores that suit each kind of result. The first is the default.
 SCORES: dict[type[Value], tuple[str, ...]] = {
     Clusters: ("ari",),
@@ -56,6 +56,7 @@ class Spec:
     denoises: bool = False
     scores: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    cites: str = ""
     cost: Cost = Cost(cells=0.01)
 
     def uses(self, need: str, *, given: bool) -> bool:

@@ -132,7 +132,12 @@ class Pipeline:
                 if normalize or reduce
                 else None
             )
-        if (reduce or method) and not normalize:
+        if reduce and reduce.spec.takes is Counts:
+            if normalize or (padded[0] and "embedding" in reduce.spec.needs):
+                return (
+                    f"{reduce.spec.name} takes the counts as they are, so earlier stages are none"
+                )
+        elif (reduce or method) and not normalize:
             return f"{(reduce or method).spec.name} needs a normalisation, such as log"
         if method and (method.spec.takes is Embedding) != bool(reduce):
             remedy = (

@@ -35,6 +35,7 @@ def register(
     denoises: bool = False,
     scores: tuple[str, ...] | None = None,
     libraries: tuple[str, ...] = (),
+    cites: str = "",
     cost: Cost = _UNKNOWN_COST,
 ) -> Callable[[Plugin], Plugin]:
     """Make a frozen dataclass with a `run(data, *, rng, **needs)` method a plug-in.
@@ -50,7 +51,7 @@ def register(
     takes, gives
         The value types of `run`, where they differ from the stage's usual ones.
     needs
-        Which of `time`, `root` and `clusters` it cannot run without.
+        Which of `time`, `root`, `clusters` and `embedding` it cannot run without.
     honours
         Which of these it uses only if the user supplies them.
     random
@@ -61,6 +62,8 @@ def register(
         How two of its results are compared, where that differs from the default.
     libraries
         Distributions, besides NumPy, SciPy and numba, whose version can change its results.
+    cites
+        Its reference, for the report's methods paragraph.
     cost
         Its rough run time, for the plan and the progress bar.
     """
@@ -99,6 +102,7 @@ def register(
             denoises=denoises,
             scores=scores,
             libraries=libraries,
+            cites=cites,
             cost=cost,
         )
         return plugin

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
-from matplotlib.colors import to_rgb
+from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 
 from ..core.study_folder import StudyFolder
@@ -17,6 +17,23 @@ from ..core.study_folder import StudyFolder
 INK, FAINT, GRID, MISSING, ACCENT = "#1d2733", "#5d6975", "#e6e9ed", "#d9d9d9", "#1f5fa6"
 # Okabe and Ito's colours, which colour-blind readers tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Tol's muted colours, for labels.
+LABEL_COLOURS = ListedColormap(
+    [
+        "#88ccee",
+        "#cc6677",
+        "#ddcc77",
+        "#117733",
+        "#332288",
+        "#aa4499",
+        "#44aa99",
+        "#999933",
+        "#882255",
+        "#e69f00",
+        "#6699cc",
+        "#888888",
+    ]
+)
 _MARKERS = "osD^vP"
 _DPI = 150
 _CSS_PIXELS_PER_INCH = 108

@@ -7,20 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..analyses.axes import by_changed_axis
-from ..analyses.repeatability import ALL_TRAJECTORIES, between_pipelines, by_method
+from ..analyses.repeatability import ALL_TRAJECTORIES, by_method
 from ..core.study_folder import StudyFolder
-from .glossary import in_words
 
 _DEPTH_CORRELATION = 0.7
-
-
-@dataclass(frozen=True)
-class Headline:
-    """How much one kind of result agrees across pipelines."""
-
-    topic: str
-    sentence: str
-    score: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -30,33 +20,6 @@ class Sensitivity:
     title: str
     score: str
     by_change: dict[str, np.ndarray]
-
-
-def headlines(folder: StudyFolder) -> list[Headline]:
-    """One for each clustering and transport method, and one for all trajectories together."""
-    found = []
-    for name, about in folder.summary()["matrices"].items():
-        if name == ALL_TRAJECTORIES:
-            topic, things, unit = "Trajectories", "trajectories", "correlation"
-        elif about["score"] == "ari":
-            topic, things, unit = f"Clusters ({about['method']})", "clusters", "ARI"
-        elif about["score"] == "transport":
-            topic, things, unit = f"Descendants ({about['method']})", "descendants", "correlation"
-        else:
-            continue
-        matrix = folder.matrix(name)
-        scores = between_pipelines(matrix)
-        if not len(scores):
-            found.append(Headline(topic, "there are no two results that can be compared."))
-            continue
-        low, median, high = np.quantile(scores, [0.25, 0.5, 0.75])
-        sentence = (
-            f"two of the {matrix.notna().any().sum()} pipelines typically give {things} that are "
-            f"{in_words(median)} (median {unit} {median:.2f}; half of all pairs score "
-            f"{low:.2f} to {high:.2f})."
-        )
-        found.append(Headline(topic, sentence, median))
-    return sorted(found, key=lambda headline: headline.topic.startswith("Descendants"))
 
 
 def sensitivities(folder: StudyFolder) -> list[Sensitivity]:

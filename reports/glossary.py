@@ -9,6 +9,15 @@ STAGES = {
     "method": "method",
     "thresholds": "quality thresholds",
 }
+RESULTS = {"clustering": "clusters", "trajectory": "trajectory", "descendants": "descendants"}
+CONFOUNDERS = {
+    "depth": "depth",
+    "detected": "detected genes",
+    "mito": "mitochondrial share",
+    "cycle": "the cell cycle",
+    "batch": "batch",
+    "time": "time",
+}
 # A reading aid, not a test: the lowest score for each phrase.
 BANDS = (
     (0.9, "nearly the same"),
@@ -118,4 +127,4 @@ METRICS = {
 
 def counted(n: int, noun: str) -> str:
     """`1 cluster`, `2 clusters`."""
-    return f"{n} {noun}{'s' * (n != 1)}"
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

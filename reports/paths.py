@@ -18,7 +18,7 @@ _N_GENES = 24
 _PANEL = 3.0
 
 
-def draw_cells(axes: Any, points: np.ndarray, values: np.ndarray, scale: str = "viridis") -> Any:
+def draw_cells(axes: Any, points: np.ndarray, values: np.ndarray, scale: Any = "viridis") -> Any:
     """The first two columns of `points`, coloured by `values`, without axes."""
     shown = np.random.default_rng(0).permutation(len(points))[:_MAX_POINTS]
     x, y = _flat(points)[shown].T

@@ -29,10 +29,19 @@ for (const group of document.querySelectorAll("[data-readout]")) {
   const { pipelines, box, score, variance, subsets } = JSON.parse(group.dataset.readout);
   for (const image of group.querySelectorAll("img")) {
     image.addEventListener("mouseleave", () => (readout.hidden = true));
-    image.addEventListener("mousemove", (event) => {
+    const squareAt = (event) => {
       const index = (share, start, size) => Math.floor(((share - start) / size) * pipelines.length);
-      const column = index(event.offsetX / image.clientWidth, box[0], box[2]);
-      const row = index(event.offsetY / image.clientHeight, box[1], box[3]);
+      return [
+        index(event.offsetY / image.clientHeight, box[1], box[3]),
+        index(event.offsetX / image.clientWidth, box[0], box[2]),
+      ];
+    };
+    image.addEventListener("click", (event) => {
+      const pair = squareAt(event).map((index) => pipelines[index]);
+      if (sideBySide && pair.every(Boolean)) sideBySide(group, ...pair);
+    });
+    image.addEventListener("mousemove", (event) => {
+      const [row, column] = squareAt(event);
       readout.hidden = !(pipelines[row] && pipelines[column]);
       if (readout.hidden) return;
       const value = score[row][column];

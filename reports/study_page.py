@@ -8,6 +8,8 @@ from ..analyses.axes import varied_parameters
 from ..core.study_folder import StudyFolder
 from ..methods.pipeline import split_id
 from . import findings, glossary
+from .answers import Answers
+from .answers_page import answers_content
 from .drawing import save
 from .gallery import Gallery
 from .heatmap import Palette
@@ -22,13 +24,14 @@ def study_content(folder: StudyFolder) -> dict[str, Any]:
     palette = Palette(pipelines)
     shown_subset = analyses["subset"].iloc[0]
     panels = findings.sensitivities(folder)
-    gallery = Gallery(folder, analyses[analyses["subset"] == shown_subset])
+    lenient, answers = analyses[analyses["subset"] == shown_subset], Answers.of(folder)
+    gallery = Gallery(folder, lenient)
     return {
         "summary": summary,
         "n_pipelines": len(pipelines),
         "axes": varied_parameters(pipelines),
         "glossary": glossary,
-        "headlines": findings.headlines(folder),
+        "answers": answers and answers_content(answers, folder, lenient),
         "overview": save(draw_overview(panels), folder, "overview") if panels else None,
         "cautions": findings.cautions(folder),
         "matrices": [view_matrix(folder, name, palette) for name in summary["matrices"]],

@@ -10,11 +10,11 @@ import numpy as np
 from ..core.errors import AnalysisError, AnalysisNote, note
 from ..core.numerics.diffusion import diffusion_components, fuzzy_graph
 from ..core.numerics.neighbors import nearest_among
-from ..core.numerics.ranks import unit_lengths
+from ..core.numerics.ranks import unit_interval, unit_lengths
 from ..core.numerics.splines import rank_basis
 from ..core.numerics.tsne import tsne_layout
 from ..core.values import Counts
-from .consensus import Consensus, combine_orderings
+from .consensus import combine_orderings, displacement
 from .ensemble import shape
 from .signal_space import choose_sample, on_principal_axes, signal_space
 
@@ -30,7 +30,7 @@ _PLACING_NEIGHBORS = 10
 
 @dataclass(frozen=True)
 class Ordering:
-    """Pseudotime from 0 to 1, its standard deviation, and the coordinates that it came from."""
+    """Pseudotime from 0 to 1, its `displacement`, and the coordinates that it came from."""
 
     pseudotime: np.ndarray
     uncertainty: np.ndarray
@@ -58,12 +58,14 @@ def order_counts(
     points = _against_scatter(points, sample, combine_orderings(draft).mean)
     final = combine_orderings(_members(points[sample], rng, with_maps=True))
     values = np.full((counts.n_cells, 2), np.nan)
-    values[sample] = np.column_stack([final.mean, _spread(final, draft)])
+    members = np.vstack([final.aligned, draft])
+    members *= np.sign(members @ final.mean)[:, None]
+    doubt = displacement(members, np.ones(len(members)), final.mean, counts.totals()[sample])
+    values[sample] = np.column_stack([final.mean, doubt])
     if len(others):
         note(f"over {max_cells:,} cells: a sample is ordered, and the rest are placed by it")
         values[others] = _place(points[others], points[sample], values[sample])
-    low, span = final.mean.min(), np.ptp(final.mean)
-    return Ordering((values[:, 0] - low) / span, values[:, 1] / span, points)
+    return Ordering(unit_interval(values[:, 0]), values[:, 1], points)
 
 
 def _members(points: np.ndarray, rng: np.random.Generator, *, with_maps: bool) -> np.ndarray:
@@ -94,13 +96,6 @@ def _against_scatter(points: np.ndarray, sample: np.ndarray, draft: np.ndarray) 
     variances, axes = np.linalg.eigh(scatter.T @ scatter)
     floor = max(np.median(variances), 1e-6 * variances[-1], 1e-30)
     return on_principal_axes(points @ axes / np.sqrt(np.maximum(variances, floor)), sample)
-
-
-def _spread(final: Consensus, draft: np.ndarray) -> np.ndarray:
-    """Each cell's root mean squared difference between the result and both rounds' members."""
-    members = np.vstack([final.aligned, combine_orderings(draft).aligned])
-    members *= np.sign(members @ final.mean)[:, None]
-    return np.sqrt(((members - final.mean) ** 2).mean(axis=0))
 
 
 def _place(points: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:

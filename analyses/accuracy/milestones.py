@@ -40,7 +40,8 @@ class Milestones:
         position = along / np.where(totals > 0, totals, 1)[chain_of[edge]]
         numbered = np.unique(ends, return_inverse=True)[1].reshape(-1, 2)
         network = cls(numbered, totals, chain_of[edge], np.clip(position, 0, 1))
-        return reduce(cls._as_triangle, np.flatnonzero(np.ptp(numbered, axis=1) == 0), network)
+        loops = np.flatnonzero(numbered[:, 0] == numbered[:, 1]).tolist()
+        return reduce(cls._as_triangle, loops, network)
 
     def _as_triangle(self, loop: int) -> Milestones:
         """With two more milestones on a loop, whose cells would otherwise all have one place."""

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from ...core.numerics.ranks import labels_by_size
 from .halves import Halves
 from .skeleton import Skeleton, cluster_means
 
@@ -23,7 +24,9 @@ def separate_parts(halves: Halves, rng: np.random.Generator) -> np.ndarray:
         labels = Skeleton.of(fitted, k, rng).labels
         touching = scipy.sparse.csr_array(_separations(held_out, labels) < GAP)
         tries.append(scipy.sparse.csgraph.connected_components(touching)[1][labels])
-    return _by_size(sorted(tries, key=lambda parts: np.bincount(parts).max())[_N_REPEATS // 2])
+    return labels_by_size(
+        sorted(tries, key=lambda parts: np.bincount(parts).max())[_N_REPEATS // 2]
+    )
 
 
 def point_masses(halves: Halves, rng: np.random.Generator) -> np.ndarray | None:
@@ -43,7 +46,7 @@ def point_masses(halves: Halves, rng: np.random.Generator) -> np.ndarray | None:
                 [_between(points, errors, skeleton, e) for e in skeleton.edges]
             ).T
             if dips.max() < _DEEPEST_DIP_OF_A_CONTINUUM and bridging.mean() < _MOST_BRIDGING:
-                return _by_size(skeleton.labels)
+                return labels_by_size(skeleton.labels)
     return None
 
 
@@ -66,7 +69,3 @@ def _between(
     first, middle, last = (np.abs(along[:, None] - [0, 0.5, 1]) < 1 / 6).sum(axis=0) + 1
     seen, by_noise = (np.mean(np.abs(values - 0.5) < 0.2) for values in (along, strays))
     return middle / np.sqrt(first * last), float(seen - by_noise / 2)  # half stray the other way
-
-
-def _by_size(labels: np.ndarray) -> np.ndarray:
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,33 +12,38 @@ import scipy
 from ...core.numerics.neighbors import nearest_among
 from ...core.numerics.splines import rank_basis
 from ...core.trajectory import Trajectory
-from ...core.values import Counts
+from ...core.values import Clusters, Counts, Table
 from ...shaper.signal_space import choose_sample
 from ..cell_cycle import cycle_scores
 from .branches import find_branching
 from .gaps import point_masses, separate_parts
 from .halves import Halves
 from .paths import N_AXES, misfit_ratio, path_threshold
+from .skeleton import Skeleton
 
+VERSION = 1  # raise it when the verdict can change, so that studies judge again
 CONTINUOUS, GROUPS, NONE = "continuous", "groups", "none"
 MAIN_PART = 2 / 3
 _MAX_CELLS, _MAX_GENES = 2000, 3000
 _GAP_AXES = 10
 _ONE_AXIS = 0.85
 _ALL_BATCH = 0.85
+_CELLS_PER_CLUSTER, _MOST_CLUSTERS = 30, 12
+_NETWORK = ("edges", "lengths", "edge", "offset")
 
 
 @dataclass(frozen=True)
 class Structure:
     """The verdict, the test that decided it, and the figures behind it.
 
-    `points` has every cell's signal axes. `parts` labels separate groups, and `tree` places the
-    cells on a coarse tree if they form a continuum.
+    `components` and `points` place every cell: by each half of the genes, and on the axes that
+    they share. `parts` labels separate groups. `tree` is a coarse tree through a continuum.
     """
 
     verdict: str
     because: str
     evidence: dict[str, Any]
+    components: Halves
     points: np.ndarray
     parts: np.ndarray
     tree: Trajectory | None = None
@@ -46,6 +52,37 @@ class Structure:
     @property
     def n_lineages(self) -> int:
         return max(self.lineage_support, key=self.lineage_support.__getitem__, default=0)
+
+    @property
+    def preliminary(self) -> np.ndarray:
+        """Coarse clusters that a filter should not wipe out. Noise alone makes one."""
+        if self.because == "no signal":
+            return self.parts
+        k = int(np.clip(len(self.points) // _CELLS_PER_CLUSTER, 2, _MOST_CLUSTERS))
+        return Skeleton.of(self.points, k, np.random.default_rng(0)).labels
+
+    def to_table(self) -> Table:
+        """As arrays, for the store."""
+        text = json.dumps(
+            [self.verdict, self.because, self.evidence, self.lineage_support], default=float
+        )
+        arrays = {"text": np.array(text), "points": self.points, "parts": self.parts}
+        network = {name: getattr(self.tree, name) for name in _NETWORK} if self.tree else {}
+        return Table(arrays | vars(self.components) | network)
+
+    @classmethod
+    def from_table(cls, table: Table, cells: np.ndarray) -> Structure:
+        arrays, tree = table.columns, None
+        verdict, because, evidence, support = json.loads(str(arrays["text"]))
+        if "edges" in arrays:
+            tree = Trajectory.network(
+                **{name: arrays[name] for name in _NETWORK}, cells=cells, root=None
+            )
+        components = Halves(arrays["first"], arrays["second"])
+        support = {int(n): share for n, share in support.items()}
+        return cls(
+            verdict, because, evidence, components, arrays["points"], arrays["parts"], tree, support
+        )
 
     def facts(self) -> dict[str, Any]:
         """The verdict and its evidence as plain values."""
@@ -71,7 +108,7 @@ def judge_structure(
     evidence: dict[str, Any] = {"agreement": agreement, "chance": chance, "axes": everyone.n_axes}
     parts = np.zeros(counts.n_cells, dtype=int)
     if not (beyond_depth.n_axes and everyone.n_axes):
-        return Structure(NONE, "no signal", evidence, components.first[:, :2], parts)
+        return Structure(NONE, "no signal", evidence, components, components.first[:, :2], parts)
 
     halves, points = everyone.take(sample, _GAP_AXES), everyone.mean[:, :_GAP_AXES]
     if (cycle := cycle_scores(counts)).size:
@@ -94,7 +131,7 @@ def judge_structure(
         "largest_part": np.bincount(labels).max() / len(labels),
     }
     if because != "gaps" or evidence["largest_part"] < MAIN_PART:
-        return Structure(GROUPS, because, evidence, points, parts)
+        return Structure(GROUPS, because, evidence, components, points, parts)
 
     main = sample[labels == 0]
     everyone = components.paired(main)[0]
@@ -107,9 +144,18 @@ def judge_structure(
             branching = find_branching(halves, cycle[main].sum(axis=1), rng)
             tree = branching.place(everyone.mean, counts.cells)
             because = "path" if is_path else "one axis"
-            return Structure(CONTINUOUS, because, evidence, points, parts, tree, branching.support)
+            return Structure(
+                CONTINUOUS, because, evidence, components, points, parts, tree, branching.support
+            )
     verdict, because = (GROUPS, "gaps") if labels.any() else (NONE, "cloud")
-    return Structure(verdict, because, evidence, points, parts)
+    return Structure(verdict, because, evidence, components, points, parts)
+
+
+def structure_table(
+    *, counts: Counts, batch: Clusters | None = None, rng: np.random.Generator
+) -> Table:
+    """`judge_structure` as a step of a study."""
+    return judge_structure(counts, batch=batch.labels if batch else None, rng=rng).to_table()
 
 
 def _explained(values: np.ndarray, by: np.ndarray) -> float:

@@ -17,6 +17,11 @@ def average_ranks(values: np.ndarray) -> np.ndarray:
     return ranks
 
 
+def labels_by_size(labels: np.ndarray) -> np.ndarray:
+    """Labels from 0 renumbered without gaps, the largest group first."""
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+
+
 def unit_interval(values: np.ndarray) -> np.ndarray:
     """Values scaled to run from 0 to 1. NaN stays, and a constant becomes 0."""
     shifted = values - np.fmin.reduce(values)

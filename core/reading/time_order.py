@@ -41,7 +41,7 @@ def as_positions(
     """Each cell's number, or else its label's place in their order; NaN where it has none."""
     groups = as_groups(column, cells)
     labels = groups.names.tolist()
-    values = np.array([_number(label) for label in labels])
+    values = np.array([plain_number(label) for label in labels])
     if order is not None or np.isnan(values).any():
         values = np.unique(_ranks(column, labels, order, option), return_inverse=True)[1]
     return np.append(values, np.nan)[groups.labels]
@@ -52,7 +52,7 @@ def _ranks(
 ) -> Sequence[float]:
     if order is not None:
         return _ranks_in(labels, order, column.name, option)
-    numbers = [_number(label) for label in labels]
+    numbers = [plain_number(label) for label in labels]
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
         ranks = _ranks_in(labels, column.cat.categories, column.name, option)
         # Ordering a category without naming its levels sorts them as text: P0, P12, P3.
@@ -82,7 +82,8 @@ def _ranks_in(labels: list[str], order: Sequence[object], column: object, option
     return [listed.index(label_key(label)) for label in labels]
 
 
-def _number(label: str) -> float:
+def plain_number(label: str) -> float:
+    """A label's value, or NaN if it is not a plain number."""
     # 1,500 could be one and a half or fifteen hundred, so it is not a plain number.
     plain = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d{1,2})([eE][-+]?\d+)?", label)
     return float(label.replace(",", ".")) if plain else np.nan

@@ -19,6 +19,7 @@ from ..shared.graphs import leiden_labels
     name="leiden",
     version=1,
     libraries=("igraph",),
+    cites="Traag et al. 2019, Sci Rep 9:5233",
     cost=Cost(cells=0.02, cell_pairs=0.005),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ _GRAM_MAX_CELLS = 3000
     version=1,
     takes=Expression,
     random=False,
+    cites="Schwartz et al. 2020, Nat Methods 17:405",
     cost=Cost(entries=0.2, cell_pairs=0.4, pairs_up_to=_GRAM_MAX_CELLS),
 )
 @dataclass(frozen=True, kw_only=True)

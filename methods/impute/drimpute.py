@@ -22,6 +22,7 @@ EXACT_MAX_CELLS = 3000
     name="drimpute",
     version=1,
     libraries=("scikit-learn",),
+    cites="Gong et al. 2018, BMC Bioinformatics 19:220",
     cost=Cost(entries=0.9, cell_pairs=1.2, pairs_up_to=EXACT_MAX_CELLS),
 )
 @dataclass(frozen=True, kw_only=True)

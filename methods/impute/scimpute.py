@@ -26,6 +26,7 @@ _MAX_PREDICTORS = 500
     version=1,
     needs=("clusters",),
     random=False,
+    cites="Li & Li 2018, Nat Commun 9:997",
     cost=Cost(entries=3, cell_pairs=4, pairs_up_to=3000),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,7 @@ def log_at_median_depth(mean: np.ndarray, totals: np.ndarray) -> np.ndarray:
     version=1,
     denoises=True,
     libraries=("jax",),
+    cites="Eraslan et al. 2019, Nat Commun 10:390",
     cost=Cost(cells=5, entries=30),
 )
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +63,7 @@ class NegativeBinomialDCA(_DCA):
     version=1,
     denoises=True,
     libraries=("jax",),
+    cites="Eraslan et al. 2019, Nat Commun 10:390",
     cost=Cost(cells=5, entries=30),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,7 @@ _PRIOR_WEIGHT = 1e-6
     version=1,
     needs=("clusters",),
     random=False,
+    cites="Lun et al. 2016, Genome Biol 17:75",
     cost=Cost(entries=0.8),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,13 @@ _OUTLIER_SCORE = 10
 _SD_PER_BANDWIDTH = 0.3706506 * 3  # R's ksmooth puts the kernel's quartiles at ±¼ bandwidth
 
 
-@register("normalize", name="sctransform", version=1, cost=Cost(cells=0.35, entries=0.3))
+@register(
+    "normalize",
+    name="sctransform",
+    version=1,
+    cites="Hafemeister & Satija 2019, Genome Biol 20:296",
+    cost=Cost(cells=0.35, entries=0.3),
+)
 @dataclass(frozen=True, kw_only=True)
 class SCTransform:
     """Pearson residuals of a regularised negative binomial regression on sequencing depth."""

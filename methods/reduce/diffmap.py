@@ -14,7 +14,12 @@ from ..registry import register
 
 
 @register(
-    "reduce", name="diffmap", version=1, random=False, cost=Cost(cells=0.04, cell_pairs=0.006)
+    "reduce",
+    name="diffmap",
+    version=1,
+    random=False,
+    cites="Haghverdi et al. 2016, Nat Methods 13:845",
+    cost=Cost(cells=0.04, cell_pairs=0.006),
 )
 @dataclass(frozen=True, kw_only=True)
 class DiffusionMap:

@@ -21,6 +21,7 @@ _WEAKEST_LINK = 0.01
     name="paga_umap",
     version=1,
     libraries=("igraph",),
+    cites="Wolf et al. 2019, Genome Biol 20:59",
     cost=Cost(cells=0.2, cell_pairs=0.02),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from ..registry import register
     name="tsne",
     version=1,
     libraries=("opentsne",),
+    cites="van der Maaten & Hinton 2008, J Mach Learn Res 9:2579",
     cost=Cost(cells=0.2, cell_pairs=0.2, pairs_up_to=EXACT_MAX_CELLS),
 )
 @dataclass(frozen=True, kw_only=True)

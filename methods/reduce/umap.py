@@ -13,7 +13,13 @@ from ..registry import register
 from ..shared.umap_layout import umap_layout
 
 
-@register("reduce", name="umap", version=1, cost=Cost(cells=0.12, cell_pairs=0.006))
+@register(
+    "reduce",
+    name="umap",
+    version=1,
+    cites="McInnes et al. 2018, arXiv:1802.03426",
+    cost=Cost(cells=0.12, cell_pairs=0.006),
+)
 @dataclass(frozen=True, kw_only=True)
 class UMAP:
     """A map that keeps each cell beside its nearest neighbours."""

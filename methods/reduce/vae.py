@@ -11,7 +11,14 @@ from ..interface import Cost
 from ..registry import register
 
 
-@register("reduce", name="vae", version=1, libraries=("jax",), cost=Cost(cells=18))
+@register(
+    "reduce",
+    name="vae",
+    version=1,
+    libraries=("jax",),
+    cites="Kingma & Welling 2013, arXiv:1312.6114",
+    cost=Cost(cells=18),
+)
 @dataclass(frozen=True, kw_only=True)
 class VAE:
     """The few numbers per cell from which a neural network best rebuilds its expression."""

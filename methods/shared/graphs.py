@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...core.numerics.ranks import labels_by_size
+
 
 @contextmanager
 def seeded_igraph(rng: np.random.Generator) -> Iterator[Any]:
@@ -37,5 +39,4 @@ def leiden_labels(
             resolution=resolution,
             n_iterations=2,
         )
-    labels = np.array(found.membership)
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+    return labels_by_size(np.array(found.membership))

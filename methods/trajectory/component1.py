@@ -19,6 +19,7 @@ from ..registry import register
     takes=Expression,
     random=False,
     libraries=("scikit-learn",),
+    cites="Saelens et al. 2019, Nat Biotechnol 37:547",
     cost=Cost(entries=0.15),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -40,6 +40,7 @@ class Fit:
     takes=Components,
     random=False,
     scores=("geodesic",),
+    cites="Mao et al. 2015, Proc ACM SIGKDD 21:765",
     cost=Cost(cells=0.1, cell_pairs=0.2, pairs_up_to=2000),
 )
 @dataclass(frozen=True, kw_only=True)

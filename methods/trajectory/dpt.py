@@ -23,6 +23,7 @@ _STATIONARY = 0.9994  # scanpy leaves components above this eigenvalue unweighte
     takes=Components,
     needs=("root",),
     random=False,
+    cites="Haghverdi et al. 2016, Nat Methods 13:845",
     cost=Cost(cells=0.05, cell_pairs=0.006),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,7 @@ _TOLERANCE = 0.01
     takes=Expression,
     random=False,
     libraries=("scikit-learn",),
+    cites="Albergante et al. 2020, Entropy 22:296",
     cost=Cost(cells=1.0, entries=2.0),
 )
 @dataclass(frozen=True, kw_only=True)

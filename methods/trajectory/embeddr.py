@@ -23,6 +23,7 @@ from ..shared.curves import principal_curve
     version=1,
     takes=Expression,
     random=False,
+    cites="Campbell et al. 2015, bioRxiv 027219",
     cost=Cost(cells=0.05, entries=0.1, cell_pairs=0.4),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ from ..shared.shortest_paths import shortest_paths
     version=1,
     takes=Components,
     needs=("root",),
+    cites="Setty et al. 2019, Nat Biotechnol 37:451",
     cost=Cost(cells=0.1, cell_pairs=0.2, pairs_up_to=1200),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,7 @@ from ..shared.curves import principal_curve
     name="princurve",
     version=1,
     random=False,
+    cites="Hastie & Stuetzle 1989, J Am Stat Assoc 84:502",
     cost=Cost(cells=0.02, cell_pairs=0.03, pairs_up_to=1000),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,14 @@ _SEGMENT_POINTS = 21
 _N_NEIGHBORS = 10
 
 
-@register("trajectory", name="scorpius", version=1, takes=Expression, cost=Cost(entries=0.5))
+@register(
+    "trajectory",
+    name="scorpius",
+    version=1,
+    takes=Expression,
+    cites="Cannoodt et al. 2016, bioRxiv 079509",
+    cost=Cost(entries=0.5),
+)
 @dataclass(frozen=True, kw_only=True)
 class Scorpius:
     """A principal curve in a map of rank correlations, started from a path through dense areas."""

@@ -14,7 +14,12 @@ from ..registry import register
 
 
 @register(
-    "trajectory", name="scshaper", version=2, libraries=("scikit-misc",), cost=Cost(cells=0.06)
+    "trajectory",
+    name="scshaper",
+    version=2,
+    libraries=("scikit-misc",),
+    cites="Smolander et al. 2022, Bioinformatics 38:1328",
+    cost=Cost(cells=0.06),
 )
 @dataclass(frozen=True, kw_only=True)
 class ScShaperMethod:

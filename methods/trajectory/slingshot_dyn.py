@@ -30,6 +30,7 @@ _MAX_ITERATIONS = 10
     takes=Expression,
     scores=("geodesic",),
     libraries=("scikit-learn",),
+    cites="Street et al. 2018, BMC Genomics 19:477",
     cost=Cost(cells=0.2, entries=0.15, cell_pairs=0.3, pairs_up_to=PAM_MAX_CELLS),
 )
 @dataclass(frozen=True, kw_only=True)

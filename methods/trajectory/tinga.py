@@ -27,6 +27,7 @@ _DECAY = 0.99
     version=1,
     takes=Expression,
     scores=("geodesic",),
+    cites="Todorov et al. 2020, Bioinformatics 36:i66",
     cost=Cost(cells=0.03, entries=0.15),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,7 @@ _TOLERANCE = 1e-7
     gives=Transport,
     needs=("time",),
     random=False,
+    cites="Schiebinger et al. 2019, Cell 176:928",
     cost=Cost(cells=0.1, cell_pairs=0.02),
 )
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,55 @@
+"""A user's own clusters, pseudotime or embedding."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from ..errors import InputError, listing
+from ..trajectory import Trajectory
+from ..values import Embedding, Groups
+from .annotations import as_groups, find_column
+from .time_order import plain_number
+
+_MAX_CLUSTERS = 200
+_CELLS_PER_CLUSTER = 3
+
+
+def read_result(obs: pd.DataFrame, name: str, cells: np.ndarray) -> Groups | Trajectory:
+    """Clusters, or a pseudotime if the column holds fractions or too many numbers for clusters."""
+    column = find_column(obs, name, "--compare")
+    # DPT marks the cells that it cannot reach as infinitely late.
+    groups = as_groups(column.mask(column.isin([np.inf, -np.inf, "inf", "Inf"])), cells)
+    numbers, n = np.array([plain_number(label) for label in groups.names]), len(groups.names)
+    too_many = n > min(_MAX_CLUSTERS, len(cells) // _CELLS_PER_CLUSTER)
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    if n < 2:
+        raise InputError(f"--compare: {name!r} has one value only. Choose another column.")
+    if not np.isnan(numbers).any() and (too_many or ((numbers % 1).any() and not is_category)):
+        return Trajectory.line(np.append(numbers, np.nan)[groups.labels], cells=cells)
+    if too_many:
+        raise InputError(
+            f"--compare: {name!r} has {n} values, too many for clusters, and some are not numbers, "
+            f"such as {listing(groups.names[np.isnan(numbers)], 3)}. Correct or empty those."
+        )
+    return groups
+
+
+def read_embedding(obsm: Mapping[str, Any], name: str, cells: np.ndarray) -> Embedding:
+    """The embedding stored under this name, with or without `X_`."""
+    key = next((key for key in (name, f"X_{name}") if key in obsm), None)
+    if key is None:
+        raise InputError(
+            f"--embedding: obsm has no {name!r}. It has {listing(obsm)}. Store the coordinates "
+            "there, in an .h5ad file."
+        )
+    try:
+        values = obsm[key].toarray() if scipy.sparse.issparse(obsm[key]) else obsm[key]
+        return Embedding(np.asarray(values, dtype=float), cells=cells)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"--embedding: {key!r} must be a table with finite numbers for every cell. Remove the "
+            "cells that it lacks, or choose another."
+        ) from None
