@@ -60,6 +60,17 @@ def many_cells(folder: Path) -> None:
     measure("one subset of `quick`, 5,000 × 14,000", "run", folder / "many.h5ad", *options)
 
 
+def orderings(folder: Path) -> None:
+    beta = SHARED / "data/pancreas_beta.h5ad"
+    measure("`shaper` pancreas_beta", "shaper", beta, "-o", folder / "order.csv")
+    measure("`shaper --published`", "shaper", beta, "--published", "-o", folder / "order.csv")
+    measure("`benchmark` pancreas_beta", "benchmark", beta, "--truth", "truth", "-o", folder / "m")
+    simulate(n_cells=100_000, n_genes=2000).write_h5ad(folder / "atlas.h5ad")
+    measure(
+        "`shaper`, 100,000 × 2,000", "shaper", folder / "atlas.h5ad", "-o", folder / "order.csv"
+    )
+
+
 def main() -> None:
     print(f"yardstick {yardstick():.2f} s\n| Command | Seconds | CPU seconds | GB | |")
     beta, mixture = (SHARED / f"data/{name}.h5ad" for name in ("pancreas_beta", "rnamix_celseq2"))
@@ -78,6 +89,7 @@ def main() -> None:
         one_subset_of_the_papers_grid(folder)
         sixty_cells(folder)
         many_cells(folder)
+        orderings(folder)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """Each method's CPU time beside its original's, on one thread.
 
 Python originals run here. The times of those marked * come from the reference tables, rescaled
-by the yardstick, and ours are taken on the same inputs.
+by the yardstick, and ours are taken on the same inputs. Install elpigraph-python to include it.
 """
 
 import contextlib
 import io
 from functools import partial
+from importlib.util import find_spec
 
 from common import SHARED, cpu_seconds, yardstick
 
@@ -15,7 +16,8 @@ import anndata
 import numpy as np
 import pandas as pd
 
-from scsteady import simulate
+from scsteady import apply, simulate
+from scsteady.flows.presets import PUBLISHED_PIPELINES
 from scsteady.methods import Clusters, Components, Counts, Embedding, Groups, Root, call, create
 from scsteady.methods.shared.components import VariableComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
@@ -72,6 +74,9 @@ def against_recorded(scale):
         seconds = row.cpu_in_yardsticks * scale
         if row.task.startswith("core"):
             own = ours(method, Embedding(inputs[f"core_{row.cells}"], cells=cells))
+        elif row.task == "whole pipeline" and row.blas == "OpenBLAS":
+            adata = anndata.AnnData(inputs["pipeline_1000_counts"])
+            method, own = "scshaper's pipeline", partial(apply, adata, PUBLISHED_PIPELINES[method])
         elif method == "slingshot":
             labels = Clusters(inputs[f"slingshot_{row.cells}_labels"], cells=cells)
             own = ours(
@@ -148,6 +153,23 @@ def against_python(n_cells):
         report(method, n_cells, ours(method, scores, **needs), fastest, seconds)
 
 
+def against_elpigraph(n_cells):
+    import elpigraph
+
+    expression = ours("log", counts_of(simulate(n_cells=n_cells, seed=7)))()
+    points = expression.values.astype(float)
+    peer = partial(
+        elpigraph.computeElasticPrincipalCurve, points, 50, Do_PCA=False, CenterData=False
+    )
+    report(
+        "elpigraph",
+        n_cells,
+        ours("elpigraph", expression),
+        "elpigraph-python",
+        cpu_seconds(peer, 2),
+    )
+
+
 if __name__ == "__main__":
     scale = yardstick()
     print(
@@ -156,3 +178,5 @@ if __name__ == "__main__":
     against_recorded(scale)
     for size in (300, 3000):
         against_python(size)
+        if find_spec("elpigraph"):
+            against_elpigraph(size)

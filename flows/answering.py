@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ..analyses.answers import attribution, genes, ranking
-from ..analyses.answers.advice import CLUSTERING, KINDS, TRAJECTORY, Advice
-from ..analyses.answers.clusters import stability
+from ..analyses.answers import attribution, ranking
+from ..analyses.answers.advice import CLUSTERING, DESCENDANTS, KINDS, TRAJECTORY, Advice
 from ..analyses.answers.confounders import CONFOUNDERS
 from ..analyses.answers.own_results import place_own
+from ..analyses.answers.tables import cell_table, cluster_table, gene_table, stacked
 from ..analyses.answers.votes import subset_votes, threshold_pairs
 from ..analyses.repeatability import ALL_TRAJECTORIES
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS, NONE, Structure
 from ..core.dataset import Dataset
 from ..core.store import Store
-from ..core.values import Clusters, Groups
+from ..core.values import Clusters
 from ..methods.pipeline import Pipeline
 from .comparing import Comparisons, Scores
 from .evidence import Evidence
@@ -25,15 +25,7 @@ from .plan import Plan
 from .schedule import Ledger
 
 CONSENSUS = "consensus"
-_CELL_COLUMNS = (
-    "pseudotime",
-    "pseudotime_confidence",
-    "lineage",
-    "cluster",
-    "cluster_confidence",
-    "group",
-)
-_SCORED_AS = {"ari": CLUSTERING, "transport": "descendants"}
+_SCORED_AS = {"ari": CLUSTERING, "transport": DESCENDANTS}
 
 
 @dataclass(frozen=True)
@@ -79,11 +71,11 @@ def answer(
         sensitivity, agreement = _sensitivity(plan, comparisons, scores, votes)
         tables = {
             "votes": voters,
-            "cells": _cells(plan.dataset, advice),
-            "clusters": _clusters(advice),
-            "genes": _genes(advice),
+            "cells": cell_table(advice, plan.dataset.counts.cells),
+            "clusters": cluster_table(advice),
+            "genes": gene_table(advice),
             "map": _map(plan, advice, store, ledger),
-            "ranking": _stacked(rankings, ranking.COLUMNS),
+            "ranking": stacked(rankings, ranking.COLUMNS),
             "confounders": pd.DataFrame(
                 (
                     {"subset": m.subset, "pipeline": m.pipeline, **m.strengths, "reason": m.flaw}
@@ -151,57 +143,6 @@ def _ranking(plan: Plan, advice: Advice, kind: str, votes: dict[str, float]) -> 
     )
 
 
-def _cells(dataset: Dataset, advice: Advice) -> pd.DataFrame:
-    columns: dict[str, Any] = {}
-    if advice.ordering:
-        found = advice.ordering[0]
-        columns |= zip(
-            _CELL_COLUMNS,
-            (found.trajectory.pseudotime, found.confidence, found.lineage_names),
-            strict=False,
-        )
-    if advice.clusters:
-        columns |= {
-            "cluster": advice.clusters.labels.astype(str),
-            "cluster_confidence": advice.clusters.confidence,
-        }
-    if advice.structure.verdict == GROUPS:
-        columns["group"] = advice.structure.parts.astype(str)
-    table = pd.DataFrame(columns, index=advice.cells.names, columns=list(_CELL_COLUMNS))
-    return table.reindex(np.sort(dataset.counts.cells)).reset_index(names="cell")
-
-
-def _clusters(advice: Advice) -> pd.DataFrame:
-    """The size and stability of each consensus cluster, and of each of the user's own."""
-    tables = {}
-    if advice.clusters:
-        labels, names = advice.clusters.labels, advice.cells.names
-        groupings = {"": Groups(labels, np.arange(labels.max() + 1), cells=names)}
-        groupings |= {
-            c: own for c, own in advice.data.own_results.items() if isinstance(own, Groups)
-        }
-        for column, groups in groupings.items():
-            if len(sizes := np.bincount(groups.labels[groups.labels >= 0])):
-                table = {"cluster": groups.names[: len(sizes)], "cells": sizes}
-                table["stability"] = stability(groups.labels, *advice.partitions)
-                tables[column] = pd.DataFrame(table)[sizes > 0]
-    return _stacked(tables, ("column", "cluster", "cells", "stability"))
-
-
-def _genes(advice: Advice) -> pd.DataFrame:
-    table = advice.genes().reindex(
-        columns=["gene", *genes.TRAJECTORY_COLUMNS, *genes.CLUSTER_COLUMNS]
-    )
-    order = [
-        "trajectory_frequency",
-        "explained",
-        "cluster_frequency",
-        "cluster_correlation",
-        "gene",
-    ]
-    return table.sort_values(order, ascending=[False] * 4 + [True])
-
-
 def _map(plan: Plan, advice: Advice, store: Store, ledger: Ledger) -> pd.DataFrame:
     """Coordinates to draw on: the grid's first flat embedding, else the structure's axes."""
     steps = (
@@ -245,14 +186,6 @@ def _sensitivity(
             pairs, across, thresholds if kind in KINDS else {}, repeats
         )
     return {
-        "noise_floor": _stacked(floors, ("result", *attribution.FLOOR_COLUMNS)),
-        "attribution": _stacked(effects, attribution.ATTRIBUTION_COLUMNS),
+        "noise_floor": stacked(floors, ("result", *attribution.FLOOR_COLUMNS)),
+        "attribution": stacked(effects, attribution.ATTRIBUTION_COLUMNS),
     }, agreement
-
-
-def _stacked(tables: dict[str, pd.DataFrame], columns: tuple[str, ...]) -> pd.DataFrame:
-    """The tables' rows, with each table's key in the first column."""
-    rows = [
-        {columns[0]: key} | row for key, table in tables.items() for row in table.to_dict("records")
-    ]
-    return pd.DataFrame(rows, columns=list(columns))

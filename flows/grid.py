@@ -20,7 +20,7 @@ from ..methods.pipeline import (
 from .presets import OWN_EMBEDDING
 from .settings import Settings
 
-MAX_PIPELINES = 1000
+MAX_PIPELINES = 2000
 
 
 def pipelines_of(settings: Settings) -> list[Pipeline]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..analyses.answers.advice import CLUSTERING, TRAJECTORY
+from ..analyses.answers.advice import CLUSTERING, DESCENDANTS, TRAJECTORY
 from ..analyses.answers.confounders import STRONG
 from ..analyses.answers.genes import ROBUST
 from ..analyses.direction import ARBITRARY
@@ -50,11 +50,10 @@ class Answers:
         self.facts = self.summary["answers"]
         self.tables = {name: folder.table(name) for name in _TABLES}
         self.verdict = self.summary["structure"]
-        self.kinds = [
-            kind
-            for kind, supported in ((CLUSTERING, True), (TRAJECTORY, self.verdict == CONTINUOUS))
-            if supported and kind in set(self.tables["noise_floor"]["result"])
-        ]
+        present = set(self.tables["noise_floor"]["result"])
+        has_path = self.verdict == CONTINUOUS and TRAJECTORY in present
+        kinds = (CLUSTERING, TRAJECTORY if has_path else DESCENDANTS)
+        self.kinds = [kind for kind in kinds if kind in present]
 
     @classmethod
     def of(cls, folder: StudyFolder) -> "Answers | None":
@@ -98,6 +97,8 @@ class Answers:
                     "there."
                 )
             sentences.append(self._direction())
+        if self.summary["input"]["root"] and self.facts.get("direction", "root") != "root":
+            warnings.append("Every subset drops the root, so it could not set the direction.")
         for kind in self.kinds:
             warnings += self._confounded(kind)
         if self.facts["batch_nests_in_time"]:
@@ -203,7 +204,7 @@ class Answers:
                 f"{counted(n_robust, 'gene')} follow it in at least {ROBUST:.0%} of pipelines."
             )
         warnings = []
-        if failure := self.facts["guide_failure"]:
+        if (failure := self.facts["guide_failure"]) and "direction" in self.facts:
             warnings.append(
                 f"The consensus weighs pipelines by each other alone, because {failure}."
             )

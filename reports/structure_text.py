@@ -7,6 +7,7 @@ from ..analyses.structure.verdict import CONTINUOUS, GROUPS
 
 _STRONG_CYCLE = 0.7
 _FEW_APART = 0.05
+_FEW_CELLS = 100
 
 
 def verdict_sentence(facts: Mapping[str, Any]) -> str:
@@ -25,8 +26,10 @@ def verdict_sentence(facts: Mapping[str, Any]) -> str:
 
 
 def structure_cautions(facts: Mapping[str, Any]) -> list[str]:
-    """What qualifies a `continuous` verdict."""
+    """What qualifies the verdict."""
     cautions = []
+    if facts["cells"] < _FEW_CELLS:
+        cautions.append(f"With only {facts['cells']} cells, this verdict is uncertain.")
     if facts["verdict"] == CONTINUOUS and (apart := 1 - facts["largest_part"]) >= _FEW_APART:
         cautions.append(
             f"A gap sets {apart:.0%} of the cells apart, so their place in an ordering is a guess."

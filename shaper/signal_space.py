@@ -21,6 +21,13 @@ _BLOCK_ENTRIES = 10_000_000
 Profile = Callable[["scipy.sparse.csr_array"], np.ndarray]
 
 
+def block_of(
+    counts: scipy.sparse.csr_array, cells: np.ndarray, genes: np.ndarray
+) -> scipy.sparse.csr_array:
+    """These cells and genes, stored in that order so that the file's order leaves no trace."""
+    return counts[cells][:, genes].sorted_indices()
+
+
 def choose_sample(counts: Counts, max_cells: int, max_genes: int) -> tuple[np.ndarray, np.ndarray]:
     """Cells with counts, and their most variable genes.
 
@@ -28,7 +35,7 @@ def choose_sample(counts: Counts, max_cells: int, max_genes: int) -> tuple[np.nd
     """
     cells, genes = scrambled_order(counts.cells), scrambled_order(counts.genes)
     sample = cells[counts.genes_per_cell()[cells] > 0][:max_cells]
-    return sample, genes[variable_genes(counts.values[sample][:, genes], max_genes)]
+    return sample, genes[variable_genes(block_of(counts.values, sample, genes), max_genes)]
 
 
 def log_profile(counts: scipy.sparse.csr_array) -> Profile:
@@ -64,12 +71,21 @@ def principal_axes(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def project_cells(
-    counts: scipy.sparse.csr_array, genes: np.ndarray, profile: Profile, loadings: np.ndarray
+    counts: scipy.sparse.csr_array,
+    sample: np.ndarray,
+    genes: np.ndarray,
+    profile: Profile,
+    loadings: np.ndarray,
 ) -> np.ndarray:
     """Every cell's scores, a block at a time so that no large dense matrix exists."""
+    scores = np.empty((counts.shape[0], loadings.shape[1]))
     step = max(1, _BLOCK_ENTRIES // counts.shape[1])
-    blocks = (counts[start : start + step][:, genes] for start in range(0, counts.shape[0], step))
-    return np.vstack([profile(block) @ loadings for block in blocks]).astype(np.float64)
+    # The sample has its own blocks, so that its rounding does not depend on the other cells.
+    for cells in (sample, np.setdiff1d(np.arange(len(scores)), sample)):
+        for start in range(0, len(cells), step):
+            rows = cells[start : start + step]
+            scores[rows] = profile(block_of(counts, rows, genes)) @ loadings
+    return scores
 
 
 def signal_space(
@@ -79,7 +95,7 @@ def signal_space(
 
     Ranks withstand outlying counts, and logs keep what ranks lose among abundant genes.
     """
-    learnt_from, views = counts[sample][:, genes], []
+    learnt_from, views = block_of(counts, sample, genes), []
     for profile in (unit_ranks, log_profile(learnt_from)):
         values = without_depth(profile, learnt_from, rng)
         lengths, loadings = principal_axes(values, _N_COMPONENTS)
@@ -89,7 +105,9 @@ def signal_space(
         noise = left_singular_pairs(rng.permuted(values, axis=0, out=values), 1)[0][0]
         signal = np.sqrt(np.maximum(lengths**2 - noise**2, 0) + (_NOISE_WEIGHT * noise) ** 2)
         # The square root stops one strong factor from drowning a process that spans several.
-        views.append(project_cells(counts, genes, profile, loadings) / lengths * np.sqrt(signal))
+        views.append(
+            project_cells(counts, sample, genes, profile, loadings) / lengths * np.sqrt(signal)
+        )
     if not views:
         raise AnalysisError("the cells do not differ in expression, apart from their depth")
     return on_principal_axes(np.hstack(views), sample)[:, :_N_COMPONENTS]

@@ -54,6 +54,12 @@ def prefect_server(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def no_report(monkeypatch):
+    """Skip the drawing, which is most of a small study's time."""
+    monkeypatch.setattr("scsteady.reports.page.write_report", lambda folder: None)
+
+
 @pytest.fixture(scope="session")
 def line():
     return scsteady.simulate("line", n_cells=150, n_genes=300, seed=1)

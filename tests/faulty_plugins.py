@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scsteady.methods import Counts, Trajectory, register
+from scsteady.methods import Counts, Expression, Trajectory, register
 
 
 @register("trajectory", name="first_axis", version=1, random=False)
@@ -47,3 +47,13 @@ class Idle:
 
     def run(self, counts: Counts, *, rng):
         return counts
+
+
+@register("normalize", name="noisy", version=1)
+@dataclass(frozen=True, kw_only=True)
+class Noisy:
+    """Log counts, nearly drowned in noise."""
+
+    def run(self, counts: Counts, *, rng):
+        values = np.log1p(counts.values.toarray()) + rng.normal(0, 2.5, counts.values.shape)
+        return Expression(values, cells=counts.cells, genes=counts.genes)

@@ -95,15 +95,12 @@ def test_a_run_survives_ctrl_c_and_kill_and_ends_quietly_with_the_same_tables(
     done = cli(*arguments, env=environment)
     assert done.returncode == 0
     assert "192 done, 0 failed" in done.stdout
+    assert "Is there a trajectory? Yes: one line." in done.stdout
     assert "reused 0 " not in done.stdout
     assert [text for text in done.stderr.splitlines() if not text.endswith(" left")] == []
     assert tables_of(study) == tables_of(line_study.path)
     wait_until(lambda: not processes_of(marker), 5)
     assert not (workspace / "home").exists()
-
-    (study / "report.html").unlink()
-    assert cli("report", "study").returncode == 0
-    assert (study / "report.html").exists()
 
 
 def test_failures_show_in_the_closing_lines_and_the_exit_code(workspace):
@@ -126,6 +123,8 @@ def test_failures_show_in_the_closing_lines_and_the_exit_code(workspace):
     )
     assert done.returncode == 3
     assert "Failed (2 analyses): none/log/pca/flaky: ValueError: <b>no luck</b>" in done.stdout
+    (workspace / "s/report.html").unlink()
+    assert cli("report", "s").returncode == 0
     assert "2 analyses failed" in (workspace / "s/report.html").read_text()
 
 

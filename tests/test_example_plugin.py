@@ -24,7 +24,7 @@ n_neighbors = [10, 20]
 """
 
 
-def test_the_example_installs_conforms_and_joins_a_study(tmp_path, line):
+def test_the_example_installs_conforms_and_joins_a_study(tmp_path, line, prefect_server):
     source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]
     subprocess.run(

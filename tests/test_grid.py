@@ -38,7 +38,7 @@ def test_the_papers_grid(line):
 
 def test_full_has_every_plugin_and_never_imputes_before_a_denoiser():
     pipelines = pipelines_of(Settings.resolve(preset="full"))
-    assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins())
+    assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins()) - {"own"}
     assert {p.id.split("/")[0] for p in pipelines if "/dca_" in p.id} == {"none"}
     assert set(ids()) | set(ids(preset="paper")) <= {pipeline.id for pipeline in pipelines}
 
@@ -95,7 +95,7 @@ def test_exclusions(pattern, n_left):
         ({"components_for": {"leiden": {}}}, "choose from .*'umap'"),
         ({"grid": {"exclude": "*/*/umapp"}}, "matches no pipeline"),
         ({"grid": {"exclude": "*"}}, "leaves no pipeline"),
-        ({"parameters": {"leiden": {"resolution": list(range(1, 200))}}}, "over 1,000 pipelines"),
+        ({"parameters": {"leiden": {"resolution": list(range(1, 200))}}}, "over 2,000 pipelines"),
     ],
 )
 def test_wrong_grids_fail_before_any_work(options, message):
@@ -142,9 +142,15 @@ def test_adding_a_value_or_a_method_computes_only_what_is_new(line, tmp_path, pr
     )
     after = stored_files(tmp_path)
     assert before.items() <= after.items()
-    assert len(after) - len(before) == 4  # an embedding, its clusters, the new method, the scores
+    is_new = ~(study.analyses["result"] + ".npz").isin(before)
+    assert study.analyses["pipeline"][is_new].tolist() == [
+        "none/log/umap(n_neighbors=30)/leiden",
+        "none/log/none/toomanycells",
+    ]
     assert "none/log/umap(n_neighbors=30)/leiden" in study.matrix("leiden_ari")
-    assert "umap n_neighbors" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "umap n_neighbors" in page
+    assert "clusters: toomanycells" in page
     assert study.apply("none/log/umap(n_neighbors=30)").obsm["X_umap"].shape[1] == 2
 
 
@@ -182,7 +188,7 @@ def test_without_such_genes_the_share_is_unknown_and_never_zero(line):
         plan_of(line, mito="label")
 
 
-def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server):
+def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server, no_report):
     adata = scsteady.simulate("line", n_cells=60, n_genes=200, depth=10)
     short = {name: {"max_epochs": 10} for name in ("vae", "dca_nb", "dca_zinb")}
     study = scsteady.run(
@@ -200,4 +206,4 @@ def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server):
         for name in ("leiden_ari", "toomanycells_ari", "slingshot_entropy", "wot_spearman")
     }
     assert list(sizes.values()) == [40, 8, 40, 8]
-    assert "clusters: toomanycells" in (tmp_path / "report.html").read_text()
+    assert study.table("noise_floor")["failed"].sum() == 0

@@ -49,7 +49,11 @@ def test_umap_keeps_neighbourhoods_as_umap_learn_does(case):
     assert gaps[0] == pytest.approx(gaps[1], rel=0.1)
 
 
-@pytest.mark.parametrize("exact_max_cells", [tsne.EXACT_MAX_CELLS, 0], ids=["exact", "opentsne"])
+@pytest.mark.parametrize(
+    ("case", "exact_max_cells"),
+    [("line", tsne.EXACT_MAX_CELLS), ("fork", tsne.EXACT_MAX_CELLS), ("fork", 0)],
+    indirect=["case"],
+)
 def test_tsne_reaches_scikit_learns_divergence(case, exact_max_cells, monkeypatch):
     monkeypatch.setattr(tsne, "EXACT_MAX_CELLS", exact_max_cells)
     points = case[1].values

@@ -49,13 +49,15 @@ def test_a_clean_line_gives_high_agreement(line_study):
     assert line_study.table("scores/thresholds")["score"].median() > 0.85
 
 
-def test_no_structure_gives_low_agreement(tmp_path):
+def test_no_structure_gives_low_agreement_and_no_recommendation(no_report, tmp_path):
     noise = scsteady.simulate("none", n_cells=150, n_genes=300, seed=1)
     study = run(noise, tmp_path, ONE_SUBSET, time="time")
     assert study.summary["analyses"]["failed"] == 0
     assert typical(study, "trajectory_geodesic") < 0.2
     assert typical(study, "scshaper_spearman") < 0.3
     assert typical(study, "leiden_ari") < 0.15
+    assert study.summary["structure"] == "none"
+    assert study.summary["recommended"] == {"trajectory": None, "clustering": None}
 
 
 def test_the_matrices_follow_from_the_stored_results(line_study, line):
@@ -78,21 +80,23 @@ def test_the_matrices_follow_from_the_stored_results(line_study, line):
         line_study.matrix("leiden")
 
 
-def test_one_worker_and_a_shuffled_file_give_identical_tables(line_study, line, tmp_path):
+def test_one_worker_and_a_shuffled_file_give_identical_tables(
+    line_study, line, no_report, tmp_path
+):
     shuffled = line[np.argsort(line.obs["truth"].to_numpy()), np.arange(300)[::-1]]
     run(shuffled, tmp_path, time="time", workers=1)
     assert tables_of(tmp_path) == tables_of(line_study.path)
 
 
-def test_a_finished_study_recomputes_nothing(line, copy_of_line_study, monkeypatch):
+def test_a_finished_study_recomputes_nothing(line, copy_of_line_study, no_report, monkeypatch):
     before = stored_files(copy_of_line_study), tables_of(copy_of_line_study)
-    monkeypatch.delattr(runner, "Pool")
+    monkeypatch.delattr(runner, "run_rounds")
     scsteady.run(line, copy_of_line_study, config=copy_of_line_study / "study.toml")
     assert (stored_files(copy_of_line_study), tables_of(copy_of_line_study)) == before
     assert not (copy_of_line_study / "scratch").exists()
 
 
-def test_a_damaged_result_is_the_only_one_redone(line, line_study, copy_of_line_study):
+def test_a_damaged_result_is_the_only_one_redone(line, line_study, copy_of_line_study, no_report):
     damaged = copy_of_line_study / "store" / f"{line_study.analyses['result'][1]}.npz"
     damaged.write_bytes(damaged.read_bytes()[:200])
     before = stored_files(copy_of_line_study)
@@ -126,7 +130,9 @@ def test_a_replay_equals_the_study_even_without_its_stored_results(
         )
 
 
-def test_sixty_cells_run_with_their_caps_recorded_and_identical_subsets_count_once(tmp_path):
+def test_sixty_cells_run_with_their_caps_recorded_and_identical_subsets_count_once(
+    no_report, tmp_path
+):
     adata = scsteady.simulate("fork", n_cells=60, n_genes=200, depth=30)
     study = run(adata, tmp_path, {"mads": [20], "gene_percents": [1, 5]}, time="time")
     assert study.summary["analyses"] == {"planned": 192, "done": 192, "failed": 0, "skipped": 0}

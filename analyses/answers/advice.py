@@ -21,7 +21,7 @@ from .genes import marker_genes, trajectory_genes
 from .members import Cells, Member, assess, values_of
 from .ordering import OrderingConsensus, earliest, ordering_consensus, ordering_from
 
-TRAJECTORY, CLUSTERING = "trajectory", "clustering"
+TRAJECTORY, CLUSTERING, DESCENDANTS = "trajectory", "clustering", "descendants"
 KINDS: dict[str, Any] = {TRAJECTORY: Trajectory, CLUSTERING: Clusters}
 
 

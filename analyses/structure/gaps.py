@@ -11,6 +11,7 @@ GAP = 5.5  # standard deviations between neighbouring clusters; an even continuu
 _N_REPEATS = 8
 _CELLS_PER_CLUSTER = 25
 _MAX_POINT_MASSES = 8
+_CELLS_PER_POINT_MASS = 18  # with fewer, chance leaves dips in a continuum
 _DEEPEST_DIP_OF_A_CONTINUUM = 0.65
 _MOST_SIGNAL_WITHIN = 0.1
 _MOST_BRIDGING = 0.03
@@ -37,7 +38,7 @@ def point_masses(halves: Halves, rng: np.random.Generator) -> np.ndarray | None:
     """
     noise = np.maximum((halves.first - halves.second).std(axis=0), 1e-9)
     points, errors = halves.mean / noise, (halves.first - halves.mean) / noise
-    for k in range(2, _MAX_POINT_MASSES + 1):
+    for k in range(2, min(_MAX_POINT_MASSES, len(points) // _CELLS_PER_POINT_MASS) + 1):
         skeleton = Skeleton.of(points, k, rng, n_starts=5)
         centres = cluster_means(halves.mean, skeleton.labels)[skeleton.labels]
         within = Halves(halves.first - centres, halves.second - centres).signal.sum()

@@ -8,7 +8,13 @@ import numpy as np
 import scipy
 
 from ...core.numerics.ranks import unit_lengths
-from ...shaper.signal_space import log_profile, principal_axes, project_cells, without_depth
+from ...shaper.signal_space import (
+    block_of,
+    log_profile,
+    principal_axes,
+    project_cells,
+    without_depth,
+)
 
 _MAX_COMPONENTS = 20
 _CELLS_PER_COMPONENT = 12
@@ -33,10 +39,10 @@ class Halves:
         """Each half's principal components for every cell, learnt from `sample`."""
         scores = []
         for half in (genes[::2], genes[1::2]):
-            learnt_from = counts[sample][:, half]
+            learnt_from = block_of(counts, sample, half)
             profile = log_profile(learnt_from)
             _, axes = principal_axes(without_depth(profile, learnt_from, rng), _MAX_COMPONENTS)
-            scores.append(project_cells(counts, half, profile, axes))
+            scores.append(project_cells(counts, sample, half, profile, axes))
         return cls(*scores)
 
     @property

@@ -105,7 +105,12 @@ def judge_structure(
     residual = components.take(sample).less(scipy.linalg.orth(technical, 1e-8))
     beyond_depth, agreement, chance = residual.directions().paired()
     everyone = components.paired(sample)[0]
-    evidence: dict[str, Any] = {"agreement": agreement, "chance": chance, "axes": everyone.n_axes}
+    evidence: dict[str, Any] = {
+        "cells": len(sample),
+        "agreement": agreement,
+        "chance": chance,
+        "axes": everyone.n_axes,
+    }
     parts = np.zeros(counts.n_cells, dtype=int)
     if not (beyond_depth.n_axes and everyone.n_axes):
         return Structure(NONE, "no signal", evidence, components, components.first[:, :2], parts)

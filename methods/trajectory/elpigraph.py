@@ -34,7 +34,7 @@ _TOLERANCE = 0.01
 class ElPiGraph:
     """A chain of nodes joined by springs, grown through the cells in the space of all genes."""
 
-    n_nodes: Annotated[int, Ge(2), Le(200)] = 50
+    n_nodes: Annotated[int, Ge(3), Le(200)] = 50
     stretching: Annotated[float, Gt(0)] = 0.01
     bending: Annotated[float, Ge(0)] = 0.1
 
@@ -55,8 +55,9 @@ class ElPiGraph:
         """The nodes in order. Each new one halves the edge that leaves the least energy."""
         mean = points.mean(axis=0)
         length, axis = left_singular_pairs((points - mean).T, 1)
-        nodes = mean + np.outer([-1, 1], axis * length / np.sqrt(len(points) - 1))
-        nodes = _Chain(points, nodes).relax(None, self._springs(2))[1]
+        nodes = mean + np.outer([-1, 0, 1], axis * length / np.sqrt(len(points) - 1))
+        for _ in range(2):  # the original fits its start twice
+            nodes = _Chain(points, nodes).relax(None, self._springs(3))[1]
         while len(nodes) < self.n_nodes:
             chain, springs = _Chain(points, nodes), self._springs(len(nodes) + 1)
             fits = (chain.relax(edge, springs) for edge in range(len(nodes) - 1))

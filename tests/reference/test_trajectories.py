@@ -12,9 +12,10 @@ from scipy.spatial.distance import cdist
 from scsteady import ScShaper
 from scsteady.core.numerics.kmeans import hartigan_wong
 from scsteady.core.numerics.linalg import principal_components
+from scsteady.datasets import trigonometric
 from scsteady.methods import Components, Trajectory
 from scsteady.methods.shared.cluster_tree import cluster_distances, cluster_members, lineage_paths
-from scsteady.methods.shared.curves import project, smoothing_spline
+from scsteady.methods.shared.curves import principal_curve, project, smoothing_spline
 from scsteady.methods.shared.lineage_curves import fit_lineage_curves
 from scsteady.methods.trajectory.ddrtree import DDRTree
 from scsteady.shaper.ensemble import average_concordant, smooth_over_ranks
@@ -149,3 +150,37 @@ def test_scshapers_published_pipeline_on_real_data(shared):
         orders = [run_plugin("scshaper", embedding, seed=s) for s, embedding in enumerate(maps)]
         ours[dataset] = np.mean([abs(spearman(o.pseudotime, adata.obs["truth"])) for o in orders])
     assert np.mean(list(ours.values())) >= theirs.mean().mean() - 0.05
+
+
+@pytest.mark.parametrize("name", ["linear", "branching"])
+def test_princurve(reference, name):
+    r = reference(f"princurve_{name}")
+    for expected, options in (
+        (r["lambda"], {}),
+        (r["maxit1_lambda"], {"max_iter": 1}),
+        (r["approx100_lambda"], {"n_vertices": 100}),
+    ):
+        length = principal_curve(r["X"], **options)
+        length = length if pearson(length, expected) > 0 else length.max() - length
+        assert_allclose(length, expected, atol=1e-3 * np.ptp(expected))
+
+
+def test_princurve_on_trigonometric_curves(reference, shared):
+    inputs = reference("trigonometric_inputs")
+    table = pd.read_csv(shared / "reference/trajectories/trigonometric_accuracy.csv")
+    for row in table[table.method == "princurve"].itertuples():
+        data = inputs[f"{row.family}_{row.noise_sd}"]
+        ours = abs(pearson(principal_curve(data[:, 1:]), data[:, 0]))
+        assert (
+            ours == pytest.approx(row.abs_pearson, abs=0.005)
+            if row.family == "sine"
+            else ours < 0.5
+        )
+
+
+def test_our_trigonometric_curves_are_the_references(reference):
+    for key, data in reference("trigonometric_inputs").items():
+        family, _, noise = key.rpartition("_")
+        points, t = trigonometric(family, noise=0)
+        assert_allclose(t, data[:, 0], atol=1e-5)
+        assert (data[:, 1:] - points).std() == pytest.approx(float(noise), rel=0.05)

@@ -1,0 +1,202 @@
+"""The parts of the advice, on results whose right treatment is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn.metrics import adjusted_rand_score
+
+from scsteady import InputError, simulate
+from scsteady.analyses.answers.advice import Advice
+from scsteady.analyses.answers.attribution import attribute
+from scsteady.analyses.answers.clusters import cluster_consensus, stability
+from scsteady.analyses.answers.ranking import rank_pipelines, recommend
+from scsteady.analyses.answers.votes import subset_votes, threshold_pairs
+from scsteady.analyses.structure.verdict import judge_structure
+from scsteady.core.dataset import Dataset
+from scsteady.core.reading.own_results import read_embedding, read_result
+from scsteady.flows.evidence import plan_evidence
+from scsteady.methods import Clusters, Groups, Trajectory
+from scsteady.methods.shared.subsets import Subset
+
+from helpers import SMALL_GRID, names, pearson, plan_of, spearman
+
+generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+
+
+def advice_on(adata, results, guided=(), **options):
+    data = Dataset.from_anndata(adata, adata.obs, **options)
+    advice = Advice(data, "all", judge_structure(data.counts, rng=np.random.default_rng(0)), None)
+    for name, values in results.items():
+        make = Clusters if np.asarray(values).dtype.kind in "ib" else Trajectory.line
+        result = make(np.asarray(values), cells=data.counts.cells)
+        advice.members.append(advice.member("all", name, result, 1, "time" * (name in guided)))
+    return advice
+
+
+def ranking_of(advice, kind, **failed):
+    attempted = {member.pipeline: {"all": 1} for member in advice.voting(kind)} | failed
+    return rank_pipelines(advice.consensus()[kind], advice.voting(kind), attempted, "all")
+
+
+def test_an_ordering_and_its_reverse_give_one_consensus(line):
+    t = line.obs["truth"].to_numpy()
+    consensus, direction = advice_on(line, {"a": t, "b": 1 - t}).ordering
+    assert direction == "arbitrary"
+    assert abs(pearson(consensus.trajectory.pseudotime, t)) == pytest.approx(1)
+    assert consensus.confidence.min() > 0.98
+    for options, sign in (({"time": "time"}, 1), ({"time": "time", "root": "time=day 6"}, -1)):
+        consensus, direction = advice_on(line, {"a": t, "b": 1 - t}, **options).ordering
+        assert direction == list(options)[-1]
+        assert pearson(consensus.trajectory.pseudotime, t) == pytest.approx(sign)
+
+
+def test_cells_that_pipelines_move_have_low_confidence(line):
+    t, shaky = line.obs["truth"].to_numpy(), np.arange(150) < 30
+    noise = np.random.default_rng(0).normal(size=(12, 150)) * np.where(shaky, 0.4, 0.02)
+    confidence = advice_on(line, dict(enumerate(t + noise))).ordering[0].confidence
+    assert confidence[shaky].max() < np.median(confidence[~shaky])
+
+
+def test_flawed_and_guided_results_are_never_recommended_however_well_they_agree(line):
+    t, depth = line.obs["truth"].to_numpy(), line.X.sum(axis=1).A1 * 1.0
+    results = {f"depth{copy}": depth for copy in range(5)} | {
+        "tied": np.maximum(t, 0.7),
+        "partial": np.where(t < 0.5, t, np.nan),
+        "told": t,
+        "fair": t + np.random.default_rng(0).normal(0, 0.1, 150),
+        "one": np.zeros(150, dtype=int),
+        "by depth": depth > np.median(depth),
+        "halves": t > 0.5,
+    }
+    advice = advice_on(line, results, guided=["told"], time="time")
+    table = ranking_of(advice, "trajectory", broken={"all": 1}).set_index("pipeline")
+    assert table["reason"][["depth0", "tied", "partial", "broken"]].tolist() == [
+        "it only follows depth",
+        "most of its cells are tied",
+        "it leaves many cells unplaced",
+        "it has no result on the most lenient subset",
+    ]
+    best = recommend(table.reset_index())
+    assert (best["pipeline"], best["best_guided"], best["ties"]) == ("fair", "told", [])
+    assert "time" not in next(m for m in advice.members if m.pipeline == "told").strengths
+    assert ranking_of(advice, "clustering").query("reason == ''")["pipeline"].tolist() == ["halves"]
+
+
+def test_depth_that_is_biology_is_flagged_but_not_vetoed():
+    adata = simulate(n_cells=250, n_genes=400, depth=10, depth_spread=0.25)
+    t = adata.obs["truth"].to_numpy()
+    adata.X = np.random.default_rng(0).binomial(adata.X.toarray(), 0.2 + 0.8 * t[:, None])
+    (member,) = advice_on(adata, {"true": t}).members
+    assert member.strengths["depth"] == pytest.approx(abs(spearman(t, adata.X.sum(axis=1))))
+    assert member.strengths["depth"] > 0.8
+    assert member.flaw == ""
+
+
+def test_clusters_that_are_batches_are_vetoed_unless_batches_are_time_points():
+    adata = simulate("batches", n_cells=150, n_genes=300, signal=2)
+    adata.obs["day"] = labels = adata.obs["label"].cat.codes.astype(int)
+    assert advice_on(adata, {"a": labels}, batch="label").members[0].flaw == "it only follows batch"
+    assert advice_on(adata, {"a": labels}, batch="label", time="day").members[0].flaw == ""
+
+
+def test_a_failure_never_makes_a_pipeline_look_steadier(line):
+    advice = advice_on(line, {"a": line.obs["truth"], "b": line.obs["truth"]})
+    table = ranking_of(advice, "trajectory", a={"all": 2, "strict": 1})
+    assert table.set_index("pipeline")["score"].to_dict() == pytest.approx({"b": 1, "a": 2 / 3})
+
+
+def test_a_root_inside_a_line_gives_two_lineages(line):
+    t = line.obs["truth"]
+    consensus, _ = advice_on(line, {"a": t}, root=(t - 0.5).abs().idxmin()).ordering
+    assert adjusted_rand_score(consensus.lineage_names, t > 0.5) > 0.7
+    assert spearman(consensus.trajectory.pseudotime, (t - 0.5).abs()) > 0.85
+
+
+@given(generators)
+def test_arbitrary_cuts_of_a_group_leave_the_consensus_and_lower_its_stability(rng):
+    truth = np.repeat([0, 1, 2], [60, 40, 20])
+    partitions = np.array(
+        [
+            rng.permutation(4)[np.where(truth + rng.integers(2, size=120), truth, 3)]
+            for _ in range(30)
+        ]
+    )
+    consensus = cluster_consensus(partitions, np.ones(30))
+    assert consensus.labels.tolist() == truth.tolist()
+    assert_allclose(consensus.confidence, 1)
+    assert_allclose(stability(truth, partitions, np.ones(30)), [0.55, 1, 1], atol=0.04)
+
+
+def test_votes_and_thresholds_that_barely_bite():
+    def subset(mads, percent, n_cells, n_genes):
+        return Subset(mads, percent, np.nan, np.arange(n_cells), np.arange(n_genes), 0, "")
+
+    subsets = [
+        subset(4, 1, 1000, 500),
+        subset(4, 5, 1000, 499),
+        subset(2, 1, 950, 500),
+        subset(1, 1, 905, 500),
+    ]
+    groups = {"the last stage": np.arange(1000) >= 900, "cells that all drop": np.arange(1000) < 0}
+    votes = subset_votes(subsets, groups).set_index("subset")
+    assert votes["vote"].tolist() == [0.5, 0.5, 1, 0]
+    assert votes["reason"]["1mad_1pct"] == "it loses over half of the last stage"
+    assert threshold_pairs(subsets, {}, votes["vote"].to_dict()) == {
+        "cell threshold": {frozenset(["4mad_1pct", "2mad_1pct"])},
+        "gene threshold": set(),
+    }
+
+
+def test_attribution_counts_only_what_a_new_seed_does_not_explain():
+    rows = [
+        ("none/log/umap/m", "none/rank/umap/m", 0.5),
+        ("none/log/umap/m", "a/log/umap/m", 0.8),
+        ("none/rank/umap/m", "a/log/umap/m", 0.0),
+    ]
+    pairs = pd.DataFrame(rows, columns=["first", "second", "score"])
+    repeats = pd.DataFrame({"pipeline": ["none/log/umap/m"], "change": "seed", "score": 0.8})
+    across = pd.DataFrame(columns=["pipeline", "first", "second", "score"])
+    effects = attribute(pairs, across, {"gene threshold": set()}, repeats).set_index("axis")
+    assert effects.index.tolist() == ["normalize", "impute", "gene threshold"]
+    assert_allclose(effects["effect"], [0.3, 0, np.nan], atol=1e-12)
+
+
+def test_repeats_reseed_what_is_random_and_keep_a_lone_root(line):
+    grid = SMALL_GRID | {"preprocess": ["drimpute/log", "none/log"], "method": ["scshaper", "dpt"]}
+    repeats = plan_evidence(plan_of(line, grid=grid, root="cell3", repeats=12)).repeats
+    assert {r.analysis.pipeline.id for r in repeats} == {
+        "none/log/pca/scshaper",
+        "none/log/none/dpt",
+    }
+    assert len(repeats) == 2 * 2 * 12
+    assert len({r.result.key for r in repeats}) == 3 * 12 + 1
+    assert {
+        r.result.inputs["root"].value.n_cells for r in repeats if "root" in r.result.inputs
+    } == {120, 150}
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (np.arange(60) % 4, Groups),
+        (np.arange(60) % 4 * 1.0, Groups),
+        (pd.Categorical(["1.1", "1.2"] * 30), Groups),
+        (np.arange(60), Trajectory),
+        (["0,5", "0,25", "NA"] * 20, Trajectory),
+        (np.append(np.linspace(0, 1, 59), np.inf), Trajectory),
+    ],
+)
+def test_a_users_column_is_clusters_or_a_pseudotime(values, kind):
+    assert type(read_result(pd.DataFrame({"mine": values}), "mine", names(60))) is kind
+
+
+def test_a_users_result_that_cannot_be_read_is_explained():
+    with pytest.raises(InputError, match="not numbers, such as 'late'"):
+        read_result(pd.DataFrame({"t": [*np.linspace(0, 1, 59), "late"]}), "t", names(60))
+    with pytest.raises(InputError, match="finite numbers for every cell"):
+        read_embedding({"X_a": np.full((60, 2), np.nan)}, "a", names(60))
+    with pytest.raises(InputError, match="It has 'X_a'"):
+        read_embedding({"X_a": np.ones((60, 2))}, "b", names(60))

@@ -1,0 +1,96 @@
+"""The verdict on simulated and real data."""
+
+import anndata
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from scsteady import simulate
+from scsteady.analyses.cell_cycle import cycle_scores
+from scsteady.analyses.structure.verdict import Structure, judge_structure
+from scsteady.core.reading.counts import counts_of
+from scsteady.reports.structure_text import structure_cautions
+
+CYCLE_GENES = ["Top2a", "MKI67", "ENSG00000175063.16", "ENSMUSG00000017716", "Cdk1", "cenpf"]
+
+
+def judge(adata, **options):
+    return judge_structure(counts_of(adata, None), rng=np.random.default_rng(0), **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("structure", "verdict", "n_lineages"),
+    [
+        ("line", "continuous", 1),
+        ("fork", "continuous", 2),
+        ("groups", "groups", 0),
+        ("batches", "groups", 0),
+        ("factors", "none", 0),
+        ("none", "none", 0),
+    ],
+)
+def test_simulated_structures(structure, verdict, n_lineages, seed):
+    adata = simulate(
+        structure, n_cells=200 + 100 * seed, n_genes=600, depth_spread=0.2 + 0.3 * seed, seed=seed
+    )
+    found = judge(adata)
+    assert (found.verdict, found.n_lineages) == (verdict, n_lineages)
+    if verdict == "groups":
+        assert adjusted_rand_score(found.parts, adata.obs["label"]) > 0.9
+    stored = Structure.from_table(found.to_table(), adata.obs_names.to_numpy(str))
+    assert stored.facts() == found.facts()
+
+
+def test_a_line_of_few_cells_is_not_cut_into_groups_and_the_doubt_is_stated():
+    facts = judge(simulate(n_cells=60, n_genes=100)).facts()
+    assert facts["verdict"] == "continuous"
+    assert "only 60 cells" in structure_cautions(facts)[0]
+
+
+def test_a_few_very_shallow_cells_are_not_structure():
+    assert judge(simulate("none", n_cells=500, depth=0.3, depth_spread=1.2)).because == "no signal"
+
+
+def test_a_small_separate_group_does_not_hide_a_continuum_or_make_one():
+    stray = simulate("groups", n_cells=120, n_genes=400, seed=3)
+    stray = stray[stray.obs["label"] == "group 1"]
+    for structure, verdict in (("line", "continuous"), ("none", "groups")):
+        both = anndata.concat([simulate(structure, n_genes=400), stray], index_unique="-")
+        facts = judge(both).facts()
+        assert facts["verdict"] == verdict
+        assert facts["largest_part"] == pytest.approx(300 / 340, abs=0.01)
+        assert ("A gap sets 12%" in "".join(structure_cautions(facts))) == (verdict == "continuous")
+
+
+def test_a_gradient_of_batches_is_not_a_trajectory():
+    adata = simulate(n_cells=300, n_genes=400)
+    found = judge(adata, batch=(adata.obs["truth"] * 10).astype(int).to_numpy())
+    assert (found.verdict, found.because) == ("groups", "batches")
+
+
+def test_the_cell_cycle_is_recognised_by_any_name_and_warned_of():
+    adata = simulate(n_cells=200, n_genes=300)
+    assert not cycle_scores(counts_of(adata, None)).size
+    adata.var_names = [*CYCLE_GENES, *adata.var_names[6:]]
+    adata.X = adata.X.toarray()
+    adata.X[:, :6] = np.random.default_rng(0).poisson(20 * adata.obs[["truth"]], (200, 6))
+    assert cycle_scores(counts_of(adata[:, 2:].copy(), None)).shape == (200, 1)
+    assert "cell cycle" in structure_cautions(judge(adata).facts())[0]
+
+
+@pytest.mark.parametrize(
+    "name", ["dentate_gyrus", "pancreas_alpha", "pancreas_beta", "myeloid_paul"]
+)
+def test_real_continua(shared, name):
+    assert judge(anndata.read_h5ad(shared / f"data/{name}.h5ad")).verdict == "continuous"
+
+
+def test_cell_lines_are_groups_and_one_alone_gets_no_unqualified_trajectory(shared):
+    adata = anndata.read_h5ad(shared / "data/cell_lines_3.h5ad")
+    assert judge(adata).verdict == "groups"
+    for name in adata.obs["label"].unique():
+        facts = judge(adata[adata.obs["label"] == name].copy()).facts()
+        assert facts["verdict"] != "continuous" or "cell cycle" in "".join(
+            structure_cautions(facts)
+        )
