@@ -4,7 +4,9 @@ from common import SHARED
 
 # isort: split
 import sys
+import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -18,7 +20,12 @@ from scsteady.analyses.accuracy.metrics import score_prediction
 from scsteady.analyses.gene_trends import gene_trends
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.reading.counts import counts_of
+from scsteady.core.store import Store
+from scsteady.flows import outputs
+from scsteady.flows.evidence import plan_evidence
+from scsteady.flows.plan import make_plan, read_dataset
 from scsteady.flows.server import prefect_connection
+from scsteady.flows.settings import Settings
 from scsteady.methods import Counts, Embedding, Expression, Trajectory, create, register
 
 RIGHT_VERDICTS = {
@@ -198,9 +205,37 @@ def attribution(folder: Path) -> None:
     )
 
 
+def cost(folder: Path) -> None:
+    """What the answers add to a `quick` study on two workers, without start-up and drawing."""
+    adata = anndata.read_h5ad(SHARED / "data/pancreas_beta.h5ad")
+    one = {"subsets": {"mads": 4, "gene_percents": 1}}
+    for name, options in (("all subsets", {}), ("one subset", one)):
+        started = time.perf_counter()
+        with mock.patch.object(outputs, "answer", partial(_timed, outputs.answer, spent := [])):
+            study = scsteady.run(
+                adata, folder / name, time="time", workers=2, progress=False, **options
+            )
+        total, settings = time.perf_counter() - started, Settings.resolve(time="time", **options)
+        plan = make_plan(read_dataset(adata, settings)[0], settings)
+        grid = {step.key for analysis in plan.to_compute for step in analysis.result.lineage()}
+        extra = {s.key for _, step in plan_evidence(plan).wanted() for s in step.lineage()} - grid
+        added = spent[0] + sum(Store(study.path).record(key).seconds for key in extra) / 2
+        show(
+            name,
+            pd.Series({"seconds": total, "answers": added, "added share": added / (total - added)}),
+        )
+
+
+def _timed(function, spent: list[float], *arguments: object) -> object:
+    started = time.perf_counter()
+    result = function(*arguments)
+    spent.append(time.perf_counter() - started)
+    return result
+
+
 if __name__ == "__main__":
-    root = Path(sys.argv[1])
+    (root := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     with prefect_connection(root / "prefect.log"), mock.patch("scsteady.reports.page.write_report"):
-        for part in (verdicts, simulated_advice, attribution, real_advice):
+        for part in (verdicts, simulated_advice, attribution, real_advice, cost):
             if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
                 part(root / part.__name__)

@@ -16,7 +16,7 @@ from .methods_text import methods_paragraph
 from .side_by_side import side_by_side
 
 _TOP_PIPELINES = 6
-_TOP_GENES = 15
+_TOP_GENES = 5  # of each course
 _TOP_MARKERS = 6
 
 
@@ -32,6 +32,7 @@ def answers_content(answers: Answers, folder: StudyFolder, lenient: pd.DataFrame
     """`lenient` has the analyses of the most lenient subset."""
     tables, genes = answers.tables, answers.tables["genes"]
     robust = genes[genes["trajectory_frequency"] >= ROBUST]
+    clearest = robust.sort_values("explained", ascending=False).groupby("direction")
     markers = genes[genes["cluster_frequency"] >= ROBUST].sort_values(
         "cluster_correlation", ascending=False
     )
@@ -50,9 +51,9 @@ def answers_content(answers: Answers, folder: StudyFolder, lenient: pd.DataFrame
         "clusters": _by(tables["clusters"], "column"),
         "markers": markers.to_dict(),
         "n_robust": len(robust),
-        "robust_genes": robust.sort_values("explained", ascending=False)[:_TOP_GENES].to_dict(
-            "records"
-        ),
+        "robust_genes": clearest.head(_TOP_GENES)
+        .sort_values("direction", kind="stable")
+        .to_dict("records"),
         "lineages": tables["cells"]
         .query("lineage != ''")["lineage"]
         .value_counts()

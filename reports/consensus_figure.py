@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import patheffects
 from matplotlib.figure import Figure
 
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
@@ -66,9 +65,7 @@ def _draw_lineages(axes: Any, points: np.ndarray, cells: pd.DataFrame, *, arrow:
         pseudotime = cells["pseudotime"].where(own).to_numpy()
         draw_path(axes, points, Trajectory.line(pseudotime, cells=cells["cell"]), arrow=arrow)
         if on.shape[1] > 1:
-            _label(
-                axes, points[pseudotime >= np.nanquantile(pseudotime, 0.97)], f"   {name}", "left"
-            )
+            _label(axes, points[pseudotime >= np.nanquantile(pseudotime, 0.97)], str(name), "left")
 
 
 def _draw_labels(axes: Any, points: np.ndarray, labels: np.ndarray) -> None:
@@ -81,7 +78,7 @@ def _draw_labels(axes: Any, points: np.ndarray, labels: np.ndarray) -> None:
 
 
 def _label(axes: Any, points: np.ndarray, text: str, align: str) -> None:
-    halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+    plate = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
     axes.text(
         *np.median(points, axis=0),
         text,
@@ -89,5 +86,5 @@ def _label(axes: Any, points: np.ndarray, text: str, align: str) -> None:
         va="center",
         weight="bold",
         color=INK,
-        path_effects=halo,
+        bbox=plate,
     )

@@ -16,13 +16,11 @@ def nearest_neighbors(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarra
 
 
 def nearest_among(points: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
-    """Positions of each point's `k` nearest in `known`."""
-    from sklearn.neighbors import NearestNeighbors
-
-    return (
-        NearestNeighbors(n_neighbors=min(k, len(known)))
-        .fit(known)
-        .kneighbors(points, return_distance=False)
+    """Positions of each point's `k` nearest in `known`, in no order."""
+    k, half_norms = min(k, len(known)), np.einsum("ij,ij->i", known, known) / 2
+    blocks = np.array_split(points, 1 + len(points) * len(known) // _BLOCK_ENTRIES)
+    return np.vstack(
+        [np.argpartition(half_norms - b @ known.T, k - 1)[:, :k].copy() for b in blocks]
     )
 
 
