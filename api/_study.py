@@ -79,6 +79,10 @@ class Study:
                 f"{self.path} was stored without a consensus. Repeat its `scsteady run`."
             )
         cells, names = self.table("cells").set_index("cell"), unique_names(adata.obs_names)
+        if not adata.obs_names.is_unique and len(names) != len(cells):
+            raise InputError(
+                "Cell names repeat, so only the whole input, in its own order, can be matched."
+            )
         if not (known := names.isin(cells.index)).any():
             raise InputError(
                 f"None of these cells is in the study. They are named like {listing(names, 3)}, "
@@ -98,14 +102,11 @@ class Study:
         if not (supported if pseudotime is None else pseudotime):
             cells = cells.drop(columns=ordering)
         for name, column in cells.items():
-            labels = (
-                sorted(column.dropna().unique(), key=lambda text: (len(text), text))
-                if name in ("cluster", "lineage", "group")
-                else None
-            )
-            adata.obs[f"{prefix}{name}"] = (
-                column.to_numpy() if labels is None else pd.Categorical(column, labels)
-            )
+            values = column.to_numpy()
+            if name in ("cluster", "lineage", "group"):
+                labels = sorted(column.dropna().unique(), key=lambda text: (len(text), text))
+                values = pd.Categorical(values, labels)
+            adata.obs[f"{prefix}{name}"] = values
 
     def matrix(self, name: str) -> pd.DataFrame:
         """A pipeline × pipeline matrix, such as `leiden_ari` or `leiden_ari_variance`."""
@@ -135,6 +136,8 @@ class Study:
 
         `subset` defaults to the most lenient one. The AnnData is laid out as by `scsteady.apply`.
         """
+        if not pipeline:
+            raise InputError("There is no pipeline to replay. The report says why none is advised.")
         settings, store = Settings.resolve(self._folder.settings), self._folder.store
         dataset = Dataset.load(store, self.summary["input"]["keys"])
         chosen = {each.name: each for each in subsets_of(dataset, settings)}[self._subset(subset)]

@@ -1,7 +1,7 @@
 """The files of a study folder, and who may write there."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -103,6 +103,16 @@ class StudyFolder:
             raise InputError(f"The study in {self.path} is unfinished. Repeat its `scsteady run`.")
         raise InputError(f"{self.path} is not a study. Give the folder that `scsteady run` wrote.")
 
+    def require_free(self, tables: Iterable[str]) -> None:
+        """Refuse to replace files that a user has put into a finished study under these names."""
+        if (self.path / "summary.json").exists():
+            files = {f"{name}.csv" for name in tables} - self._ours(".csv")
+            if taken := sorted(name for name in files if (self.path / name).exists()):
+                raise InputError(
+                    f"{self.path} has your own {listing(taken)}, and the study writes tables of "
+                    "those names. Move yours, and repeat the command: its work is kept."
+                )
+
     @contextmanager
     def rewriting(self, summary: dict[str, Any]) -> Iterator[None]:
         """Replace all tables. The summary comes last, so a study never opens half written."""
@@ -116,14 +126,13 @@ class StudyFolder:
     @contextmanager
     def replacing_all(self, suffix: str) -> Iterator[None]:
         """After the block, remove our earlier files of this kind that it did not write again."""
-        record = self._marker.with_name(f"written{suffix}.json")
-        earlier = set(json.loads(record.read_text("utf-8"))) if record.exists() else set()
+        earlier = self._ours(suffix)
         self._written.clear()
         yield
         for path in self.path.rglob(f"*{suffix}"):
             if path.relative_to(self.path).as_posix() in earlier - self._written:
                 path.unlink()
-        write_text(record, json.dumps(sorted(self._written)))
+        write_text(self._record(suffix), json.dumps(sorted(self._written)))
 
     def writing(self, name: str) -> AbstractContextManager[Path]:
         """A temporary path that becomes the file `name`, inside `replacing_all`."""
@@ -156,6 +165,13 @@ class StudyFolder:
         if name not in known:
             raise InputError(f"This study has no matrix {name!r}. It has {listing(known, 60)}.")
         return self.table(f"matrices/{name}").set_index("pipeline").rename_axis(None)
+
+    def _record(self, suffix: str) -> Path:
+        return self._marker.with_name(f"written{suffix}.json")
+
+    def _ours(self, suffix: str) -> set[str]:
+        record = self._record(suffix)
+        return set(json.loads(record.read_text("utf-8"))) if record.exists() else set()
 
     def _read_json(self, path: Path) -> dict[str, Any]:
         content = json.loads(path.read_text("utf-8"))

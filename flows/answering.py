@@ -29,7 +29,9 @@ _SCORED_AS = {"ari": CLUSTERING, "transport": DESCENDANTS}
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerTables:
+    """The tables by name, and the facts for `summary.json`."""
+
     tables: dict[str, pd.DataFrame]
     facts: dict[str, Any]
 
@@ -41,7 +43,7 @@ def answer(
     scores: Scores,
     store: Store,
     ledger: Ledger,
-) -> Answers:
+) -> AnswerTables:
     """Everything that the report's first screen and `Study.annotate` rest on."""
     # One thread, so that the tables do not depend on the machine's number of cores.
     with threadpool_limits(1):
@@ -54,15 +56,7 @@ def answer(
         advice = Advice(data, lenient.name, structure, guide)
         voters = subset_votes(plan.distinct_subsets, _groups_to_keep(plan, structure))
         votes = dict(zip(voters["subset"], voters["vote"], strict=True))
-        for analysis in plan.to_compute:
-            if analysis.pipeline.plugins[-1].spec.gives in KINDS.values() and ledger.record(
-                analysis.result
-            ):
-                name, result = analysis.subset.name, store.load(analysis.result.key)
-                guided = _guided(analysis.pipeline, plan.dataset)
-                advice.members.append(
-                    advice.member(name, analysis.pipeline.id, result, votes[name], guided)
-                )
+        _add_members(advice, plan, votes, store, ledger)
 
         agreed = {
             kind: advice.member(CONSENSUS, kind, r, 0) for kind, r in advice.consensus().items()
@@ -108,7 +102,17 @@ def answer(
             )
         if advice.ordering:
             facts |= {"direction": advice.ordering[1], "lineages": len(advice.ordering[0].lineages)}
-    return Answers(tables, facts)
+    return AnswerTables(tables, facts)
+
+
+def _add_members(
+    advice: Advice, plan: Plan, votes: dict[str, float], store: Store, ledger: Ledger
+) -> None:
+    for analysis in plan.to_compute:
+        pipeline, subset = analysis.pipeline, analysis.subset.name
+        if pipeline.plugins[-1].spec.gives in KINDS.values() and ledger.record(analysis.result):
+            result, guided = store.load(analysis.result.key), _guided(pipeline, plan.dataset)
+            advice.members.append(advice.member(subset, pipeline.id, result, votes[subset], guided))
 
 
 def _guided(pipeline: Pipeline, dataset: Dataset) -> str:

@@ -42,6 +42,7 @@ def write_tables(
     idle = set(zip(unchanged["subset"], unchanged["method"], strict=True))
     scores = replace(scores, within=without_free_agreement(scores.within, idle))
     answers = answer(plan, evidence, comparisons, scores, folder.store, ledger)
+    folder.require_free(answers.tables)
     with folder.rewriting(_summary(plan, analyses, comparisons, answers.facts, notes)):
         write_text(folder.settings, plan.to_toml())
         folder.write_table("analyses", analyses)

@@ -68,6 +68,10 @@ def test_annotate_matches_cells_by_name(line, line_study):
         line_study.annotate(adata, prefix="", pseudotime=False)
     assert adata.obs["cluster"].isna().tolist() == [True] + [False] * 19
     assert "pseudotime" not in adata.obs
+    adata.obs_names = ["cell1"] * 20
+    with pytest.raises(InputError, match="names repeat"):
+        line_study.annotate(adata)
+    adata = line[:20].copy()
     adata.obs_names = "x" + adata.obs_names
     with pytest.raises(InputError, match="None of these cells"):
         line_study.annotate(adata)
@@ -173,6 +177,11 @@ def test_a_stored_study_of_format_1_opens_whole_and_gains_its_answers(tmp_path, 
 
     request.getfixturevalue("no_report")
     counts = simulate(n_cells=40, n_genes=60, n_times=2, seed=7)
+    (mine := tmp_path / "clusters.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"your own 'clusters\.csv'"):
+        scsteady.run(counts, tmp_path, config=tmp_path / "study.toml", progress=False)
+    assert tables_of(tmp_path) == before | {mine.name: "mine"}
+    mine.unlink()
     scsteady.run(counts, tmp_path, config=tmp_path / "study.toml", progress=False).annotate(
         adata, pseudotime=True
     )
