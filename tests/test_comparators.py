@@ -15,6 +15,7 @@ import scsteady
 from scsteady import simulate
 from scsteady.analyses.accuracy.metrics import score_prediction
 from scsteady.core.numerics.diffusion import laplacian_eigenmap
+from scsteady.core.numerics.neighbors import neighbor_matrix
 from scsteady.methods import Clusters, Embedding, Root, Trajectory, create
 from scsteady.methods.shared.medoids import pam
 from scsteady.methods.trajectory.scorpius import densest_path
@@ -85,6 +86,14 @@ def test_the_eigenmap_matches_a_dense_solver(rng):
     graph += graph.T
     expected = np.linalg.eigh(np.diag(graph.sum(axis=1)) - graph)[1][:, 1:3]
     assert_allclose(np.abs(laplacian_eigenmap(csr_array(graph), 2)), np.abs(expected), atol=1e-6)
+
+
+def test_the_eigenmap_repeats_exactly_on_a_graph_with_hubs():
+    rng = np.random.default_rng(0)
+    index = (700 * rng.random((700, 8)) ** 4).astype(int)
+    graph = neighbor_matrix(index, np.ones(index.shape))
+    first, *others = (laplacian_eigenmap((graph + graph.T).tocsr(), 2) for _ in range(4))
+    assert all(np.array_equal(first, other) for other in others)
 
 
 def test_scorpius_goes_round_a_horseshoe_and_not_across_its_gap():

@@ -17,9 +17,10 @@ def leading_eigenpairs(symmetric: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(symmetric, np.ndarray):
         values, vectors = scipy.linalg.eigh(symmetric, subset_by_index=(n - k, n - 1))
     else:
+        # ARPACK also draws vectors when it restarts, from the system's entropy unless seeded.
         start = np.random.default_rng(0).standard_normal(n)
         values, vectors = scipy.sparse.linalg.eigsh(
-            symmetric, k, which="LA", v0=start, ncv=min(n, 2 * k + 30), tol=1e-9
+            symmetric, k, which="LA", v0=start, ncv=min(n, 2 * k + 30), tol=1e-9, rng=0
         )
     return values[::-1], _fix_signs(vectors[:, ::-1])
 

@@ -40,4 +40,6 @@ class Embeddr:
         directed = neighbor_matrix(index, np.ones(index.shape))
         k = capped("n_components", self.n_components, n - 2)
         points = laplacian_eigenmap(((directed + directed.T) / 2).tocsr(), k)
+        # All eigenvectors have the same variance, so rounding would choose where the curve starts.
+        points[:, 0] *= 1 + 1e-4
         return Trajectory.line(unit_interval(principal_curve(points)), cells=expression.cells)
