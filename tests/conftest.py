@@ -24,10 +24,14 @@ CHECKOUT = Path(__file__).parents[1]
 def pytest_collection_modifyitems(items):
     """Keep tests that share a slow start, such as the server or a library, in one process."""
     for item in items:
-        if "prefect_server" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("studies"))
+        if "line_study" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("line study"))
+        elif "prefect_server" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("other studies"))
         elif item.path.name == "test_peers.py":
             item.add_marker(pytest.mark.xdist_group("peers"))
+        if item.name.startswith("test_dca[rnamix"):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -37,6 +37,7 @@ def test_log_is_scanpys():
     assert_allclose(ours, np.log1p(adata.X.toarray()), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_umap_keeps_neighbourhoods_as_umap_learn_does(case):
     from umap import UMAP
 
@@ -51,7 +52,11 @@ def test_umap_keeps_neighbourhoods_as_umap_learn_does(case):
 
 @pytest.mark.parametrize(
     ("case", "exact_max_cells"),
-    [("line", tsne.EXACT_MAX_CELLS), ("fork", tsne.EXACT_MAX_CELLS), ("fork", 0)],
+    [
+        ("line", tsne.EXACT_MAX_CELLS),
+        ("fork", tsne.EXACT_MAX_CELLS),
+        pytest.param("fork", 0, marks=pytest.mark.slow),
+    ],
     indirect=["case"],
 )
 def test_tsne_reaches_scikit_learns_divergence(case, exact_max_cells, monkeypatch):

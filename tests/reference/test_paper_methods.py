@@ -79,6 +79,7 @@ def test_dca(reference_case, model):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_vae_beats_predicting_each_genes_mean(shared, seed):
     from scsteady.methods.shared.networks import split_cells
     from scsteady.methods.shared.variational_autoencoder import fit_vae

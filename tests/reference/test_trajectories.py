@@ -135,6 +135,7 @@ def test_geodesics_match_dynwrap(reference):
     assert_allclose(fork.geodesic(first, second), r["fork_geodesic_first10"].ravel(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_scshapers_published_pipeline_on_real_data(shared):
     table = pd.read_csv(shared / "reference/trajectories/scshaper_real_accuracy.csv")
     theirs = table[table["input"] == "log2_normalised"].groupby("dataset")["abs_spearman"]
