@@ -63,6 +63,7 @@ def test_bad_input_is_one_line_and_exit_code_2(workspace):
     assert not (workspace / "study").exists()
 
 
+@pytest.mark.slow
 def test_a_run_survives_ctrl_c_and_kill_and_ends_quietly_with_the_same_tables(
     workspace, line_study
 ):
@@ -148,6 +149,7 @@ print(asyncio.run(cell()).summary["analyses"]["done"], logging.root.handlers)
 """
 
 
+@pytest.mark.slow
 def test_python_runs_quietly_in_an_event_loop_with_a_plugin_of_its_own(workspace):
     done = subprocess.run([sys.executable, "-c", NOTEBOOK], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("2 []\n", "")

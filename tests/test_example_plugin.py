@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import scsteady
 
 from helpers import cli
@@ -24,6 +26,7 @@ n_neighbors = [10, 20]
 """
 
 
+@pytest.mark.slow
 def test_the_example_installs_conforms_and_joins_a_study(tmp_path, line, prefect_server):
     source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]

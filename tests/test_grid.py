@@ -188,6 +188,7 @@ def test_without_such_genes_the_share_is_unknown_and_never_zero(line):
         plan_of(line, mito="label")
 
 
+@pytest.mark.slow
 def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server, no_report):
     adata = scsteady.simulate("line", n_cells=60, n_genes=200, depth=10)
     short = {name: {"max_epochs": 10} for name in ("vae", "dca_nb", "dca_zinb")}
