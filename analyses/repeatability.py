@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from ..methods.pipeline import NONE, split_id, split_part
+from ..methods.pipeline import NONE, method_of, split_id
 
 ALL_TRAJECTORIES = "trajectory_geodesic"
 # Durmaz & Scott average the entropies, and take the median of every other score.
@@ -63,5 +63,5 @@ def between_pipelines(matrix: pd.DataFrame) -> np.ndarray:
 
 def by_method(matrix: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The block of each method in a matrix across methods."""
-    methods = pd.Index([split_part(split_id(pipeline)[-1])[0] for pipeline in matrix.index])
+    methods = pd.Index(map(method_of, matrix.index))
     return {name: matrix.loc[methods == name, methods == name] for name in methods.unique()}

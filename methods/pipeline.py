@@ -36,6 +36,11 @@ def split_part(text: str) -> tuple[str, dict[str, str]]:
     return match[1].lower(), {key.strip(): value.strip().strip("'\"") for key, value in pairs}
 
 
+def method_of(pipeline_id: str) -> str:
+    """The name of an id's last stage, without its brackets."""
+    return split_part(split_id(pipeline_id)[-1])[0]
+
+
 def value_text(value: Any) -> str:
     """A parameter's value as ids spell it, so that 1 and 1.0 are one id."""
     if isinstance(value, bool) or value is None:

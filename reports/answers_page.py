@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..analyses.answers.attribution import method_of
 from ..analyses.answers.genes import ROBUST
 from ..analyses.direction import ARBITRARY
 from ..core.study_folder import StudyFolder
+from ..methods.pipeline import method_of
 from .answers import CONFIDENT, Answers
 from .consensus_figure import draw_consensus
 from .drawing import Picture, save

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from ...methods.pipeline import split_id, split_part
+from ...methods.pipeline import method_of, split_id
 from ..axes import pairs_by_changed_axis
 
 ATTRIBUTION_COLUMNS = ("result", "axis", "effect", "agreement", "floor", "pairs")
@@ -16,10 +16,6 @@ SEED, SUBSAMPLE = "seed", "subsample"
 def family(pipeline: str) -> str:
     """A pipeline's embedding and method, which is where most of its randomness lies."""
     return "/".join(split_id(pipeline)[2:])
-
-
-def method_of(pipeline: str) -> str:
-    return split_part(split_id(pipeline)[-1])[0]
 
 
 def voted_pairs(scores: pd.DataFrame, votes: Mapping[str, float]) -> pd.DataFrame:

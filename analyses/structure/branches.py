@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from ...core.trajectory import Trajectory
-from ...methods.shared.curves import nearest_on_edges
+from ...methods.shared.edges import edge_lengths, offsets_from_edges, place_on_edges
 from .halves import Halves
 from .skeleton import Skeleton, cluster_means
 
@@ -30,9 +30,7 @@ class Branching:
 
     def place(self, points: np.ndarray, cells: np.ndarray) -> Trajectory:
         """Cells on the tree, from their coordinates on the paired axes."""
-        edge, along = nearest_on_edges(points[:, : self.nodes.shape[1]], self.nodes, self.edges)
-        lengths = _lengths(self.nodes, self.edges)
-        return Trajectory.network(self.edges, lengths, edge, along * lengths[edge], cells=cells)
+        return place_on_edges(points[:, : self.nodes.shape[1]], self.nodes, self.edges, cells)
 
 
 def find_branching(halves: Halves, cycle: np.ndarray, rng: np.random.Generator) -> Branching:
@@ -49,7 +47,7 @@ def find_branching(halves: Halves, cycle: np.ndarray, rng: np.random.Generator) 
         edges = _pruned(skeleton, held_out, fitted, cycling)
         nodes = cluster_means(halves.mean, skeleton.labels)
         n_lineages = np.count_nonzero(np.bincount(edges.ravel()) == 1) - 1
-        trees.append((int(n_lineages), _offsets(halves.mean, nodes, edges), nodes, edges))
+        trees.append((int(n_lineages), offsets_from_edges(halves.mean, nodes, edges), nodes, edges))
     counts = Counter(sorted(tree[0] for tree in trees))
     typical = [tree for tree in trees if tree[0] == counts.most_common(1)[0][0]]
     _, _, nodes, edges = min(typical, key=lambda tree: (tree[1] ** 2).sum())
@@ -61,16 +59,18 @@ def _pruned(
 ) -> np.ndarray:
     """The edges left after cutting, weakest first, branches that do not stand clear of the rest."""
     nodes, edges = cluster_means(points, skeleton.labels), skeleton.edges
-    graph = scipy.sparse.csr_array((_lengths(nodes, edges), tuple(edges.T)), (len(nodes),) * 2)
+    graph = scipy.sparse.csr_array((edge_lengths(nodes, edges), tuple(edges.T)), (len(nodes),) * 2)
     longest = scipy.sparse.csgraph.floyd_warshall(graph, directed=False).max()
     while (degree := np.bincount(edges.ravel())).max() > 2:
         strengths = []
         for tip in np.flatnonzero(degree == 1).tolist():
             own, rest = _cut_at_fork(edges, tip)
-            offsets = _offsets(nodes[own], nodes, rest)
+            offsets = offsets_from_edges(nodes[own], nodes, rest)
             offset = offsets[np.linalg.norm(offsets, axis=1).argmax()]
             reach, on_rest = np.linalg.norm(offset), np.isin(skeleton.labels, rest)
-            sideways = [_offsets(half[on_rest], nodes, rest) @ offset for half in (points, fitted)]
+            sideways = [
+                offsets_from_edges(half[on_rest], nodes, rest) @ offset for half in (points, fitted)
+            ]
             width = np.sqrt(max(np.cov(sideways)[0, 1], 0)) / (reach or 1)  # free of noise
             strength = min(
                 reach / (_SHORTEST_BRANCH * longest),
@@ -92,14 +92,3 @@ def _cut_at_fork(edges: np.ndarray, tip: int) -> tuple[list[int], np.ndarray]:
         own.append(tip)
         tip, edges = edges[touching].sum() - tip, edges[~touching]
     return own, edges
-
-
-def _offsets(points: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The vectors to the points from their nearest places on the edges."""
-    edge, along = nearest_on_edges(points, nodes, edges)
-    starts, ends = nodes[edges[edge].T]
-    return points - starts - along[:, None] * (ends - starts)
-
-
-def _lengths(nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.maximum(np.linalg.norm(nodes[edges[:, 0]] - nodes[edges[:, 1]], axis=1), 1e-12)

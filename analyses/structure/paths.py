@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...methods.shared.curves import nearest_on_edges
+from ...methods.shared.edges import nearest_on_edges
 from .halves import Halves
 from .skeleton import Skeleton
 

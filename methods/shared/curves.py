@@ -118,19 +118,6 @@ def _nearest_places(
     return segment, along, places, best
 
 
-def nearest_on_edges(
-    points: np.ndarray, nodes: np.ndarray, edges: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's nearest edge of a small graph, and its place on it from 0 to 1."""
-    starts, steps = nodes[edges[:, 0]], nodes[edges[:, 1]] - nodes[edges[:, 0]]
-    lengths = np.maximum(np.einsum("ij,ij->i", steps, steps), 1e-30)
-    dots = points @ steps.T - np.einsum("ij,ij->i", starts, steps)
-    along = np.clip(dots / lengths, 0, 1)
-    to_start = np.einsum("ij,ij->i", starts, starts) - 2 * points @ starts.T
-    edge = (to_start + along * (along * lengths - 2 * dots)).argmin(axis=1)
-    return edge, along[np.arange(len(points)), edge]
-
-
 def interpolate(at: np.ndarray, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Linear interpolation of `rows` over ascending `known`, constant beyond its ends."""
     position = np.interp(at, known, np.arange(len(known)))

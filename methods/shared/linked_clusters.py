@@ -5,7 +5,7 @@ import scipy
 
 from ...core.numerics.neighbors import nearest_neighbors
 from .cluster_tree import spanning_links
-from .curves import nearest_on_edges
+from .edges import offsets_from_edges
 
 _N_NEIGHBORS = 15
 _UNLINKED = 0.05  # neighbour pairs per cell that any two clusters are credited with
@@ -33,9 +33,8 @@ def without_stubs(points: np.ndarray, members: list[np.ndarray]) -> list[np.ndar
         stubs = []
         for leaf, fork in np.argwhere(linked & (degree == 1)[:, None] & (degree > 2)):
             edges = np.array([(fork, end) for end in np.flatnonzero(linked[fork]) if end != leaf])
-            (edge,), (along,) = nearest_on_edges(means[[leaf]], means, edges)
             steps = means[edges[:, 1]] - means[fork]
-            reach = np.linalg.norm(means[leaf] - means[fork] - along * steps[edge])
+            reach = np.linalg.norm(offsets_from_edges(means[[leaf]], means, edges)[0])
             stubs.append((reach / (np.linalg.norm(steps, axis=1).max() or 1), leaf, fork))
         length, leaf, fork = min(stubs, default=(np.inf, 0, 0))
         if length >= _SHORTEST_BRANCH:

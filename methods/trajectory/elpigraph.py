@@ -14,7 +14,7 @@ from ...core.trajectory import Trajectory
 from ...core.values import Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.curves import nearest_on_edges
+from ..shared.edges import nearest_on_edges
 
 _MAX_ITERATIONS = 10
 _TOLERANCE = 0.01

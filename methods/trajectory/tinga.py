@@ -12,7 +12,7 @@ from ...core.trajectory import Trajectory
 from ...core.values import Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.curves import nearest_on_edges
+from ..shared.edges import edge_lengths, nearest_on_edges, place_on_edges
 from ..shared.landmark_mds import landmark_mds
 
 _N_STEPS = 20_000
@@ -43,15 +43,12 @@ class TinGa:
         nodes = rng.uniform(points.min(0), points.max(0), (self.max_nodes, points.shape[1]))
         linked = _grow_gas(points[rng.integers(len(points), size=_N_STEPS)], nodes)
         edges = prune(points, nodes, np.argwhere(np.triu(linked)))
-        lengths = _lengths(nodes, edges)
-        edge, along = nearest_on_edges(points, nodes, edges)
-        offset = along * lengths[edge]
-        return Trajectory.network(edges, lengths, edge, offset, cells=expression.cells)
+        return place_on_edges(points, nodes, edges, expression.cells)
 
 
 def prune(points: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The spanning forest, and those edges between its leaves that hold many cells."""
-    lengths = _lengths(nodes, edges)
+    lengths = edge_lengths(nodes, edges)
     graph = scipy.sparse.csr_array((lengths, tuple(edges.T.astype("i4"))), (len(nodes),) * 2)
     forest = scipy.sparse.csgraph.minimum_spanning_tree(graph).toarray() > 0
     forest |= forest.T
@@ -63,10 +60,6 @@ def prune(points: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.ndarra
         if not (forest[a] & forest[b]).any():
             kept[index] = forest[a, b] = forest[b, a] = True
     return edges[kept]
-
-
-def _lengths(nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.maximum(np.linalg.norm(nodes[edges[:, 0]] - nodes[edges[:, 1]], axis=1), 1e-12)
 
 
 @njit(cache=True, nogil=True)
