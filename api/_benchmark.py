@@ -6,15 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from .core.errors import InputError, note
+from .core.errors import note
 from .core.study_folder import StudyFolder
-from .flows.benchmark.cases import Sources, curve_cases, read_cases
-from .flows.benchmark.contenders import PAPER_METHODS, PARAMETER_STUDY, contenders
-from .flows.benchmark.runner import run_benchmark
-from .flows.benchmark.trials import plan_trials
-from .flows.settings import Settings
-
-MAX_SEEDS = 1000
+from .flows.benchmark.cases import Sources
+from .flows.benchmark.entry import score_methods
+from .flows.resources import Resources
 
 
 def benchmark(
@@ -29,6 +25,8 @@ def benchmark(
     study_key: str | None = None,
     seeds: int = 1,
     workers: int | None = None,
+    scheduler: str | None = None,
+    time_limit: float | None = None,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
@@ -56,37 +54,27 @@ def benchmark(
         The key of `uns` that names each dataset's study. It adds tests that are paired by study.
     seeds
         How many seeds to run, counting up from `seed`.
-    workers, progress, **options
+    workers, scheduler, time_limit, progress, **options
         As for `run`. Methods get `time`, `root` and `clusters` only if they ask for them.
 
     Returns
     -------
     `scores.csv`: a row per dataset, method and seed. A method that fails scores 0.
     """
-    given = data is not None and not (isinstance(data, list | tuple | dict) and not data)
-    if given == curves:
-        raise InputError("Give either INPUT files with --truth COLUMN, or --curves.")
-    if not 1 <= seeds <= MAX_SEEDS:
-        raise InputError(f"--seeds must be from 1 to {MAX_SEEDS:,}, not {seeds}.")
-    settings = Settings.resolve(**options)
-    usual = ("scshaper", "princurve") if "scshaper" in settings.parameters else PARAMETER_STUDY
-    pipelines = contenders(methods or (usual if curves else PAPER_METHODS), settings)
-    if data is None or curves:
-        cases = curve_cases()
-    elif truth is None:
-        raise InputError("Name the column of each cell's true position with --truth.")
-    else:
-        order = truth_order.split(",") if isinstance(truth_order, str) else truth_order
-        cases = read_cases(
-            data,
-            settings,
-            truth=truth,
-            truth_order=order,
-            true_genes=true_genes,
-            study_key=study_key,
-        )
-    folder, trials = StudyFolder(output), plan_trials(cases, pipelines, settings, seeds)
-    run_benchmark(trials, pipelines, folder, workers=workers, progress=progress)
+    folder = StudyFolder(output)
+    score_methods(
+        data,
+        folder,
+        Resources(workers=workers, scheduler=scheduler, time_limit=time_limit, progress=progress),
+        truth=truth,
+        truth_order=truth_order,
+        methods=methods,
+        curves=curves,
+        true_genes=true_genes,
+        study_key=study_key,
+        seeds=seeds,
+        **options,
+    )
     scores = folder.table("scores")
     if n_failed := (scores["status"] == "failed").sum():
         note(f"{n_failed} runs failed, and score 0. The column `reason` gives the causes.")

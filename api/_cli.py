@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from .core.errors import AnalysisError, InputError
+from .core.errors import AnalysisError, InputError, printable
+from .flows.resources import Resources
 
 BROKEN, BAD_INPUT, FINISHED_WITH_FAILURES = 1, 2, 3
 
@@ -24,7 +25,7 @@ def _option(help_text: str, metavar: str, *names: str) -> Any:
 
 
 _INPUT = typer.Argument(
-    metavar="INPUT", help="Raw counts: .h5ad, a 10x folder or .h5, or a delimited table."
+    metavar="INPUT", help="Raw counts: .h5ad, 10x, .loom, .parquet or a delimited table."
 )
 Input = Annotated[Path, _INPUT]
 OptionalInput = Annotated[Path | None, _INPUT]
@@ -48,7 +49,17 @@ Obs = Annotated[Path | None, _option("A table of cell annotations.", "FILE")]
 Layer = Annotated[str | None, _option("The layer that holds the counts.", "NAME")]
 GenesIn = Annotated[str | None, _option("Where a table has its genes.", "rows|columns")]
 Seed = Annotated[int | None, _option("Seeds every random step; 0 by default.", "N")]
-Workers = Annotated[int | None, _option("Processes; by default, one per CPU.", "N")]
+Normalised = Annotated[
+    bool | None,
+    typer.Option(
+        "--normalised", "--normalized", help="Take TPM or log values; skip what needs counts."
+    ),
+]
+MinCounts = Annotated[float | None, _option("Leave out barcodes with fewer counts.", "N")]
+Workers = Annotated[int | None, _option("Processes; by default, what CPUs and memory allow.", "N")]
+Scheduler = Annotated[str | None, _option("A Dask cluster to compute on.", "ADDRESS")]
+TimeLimit = Annotated[float | None, _option("When a step counts as hung.", "SECONDS")]
+_RESOURCES = ("workers", "scheduler", "time_limit")
 
 
 def _print_version(wanted: bool) -> None:
@@ -76,7 +87,8 @@ def demo(output: Output = Path("scsteady-demo"), workers: Workers = None) -> Non
 
     adata = simulate("fork", n_cells=240, n_genes=800, signal=0.7, depth=1.0)
     subsets = {"mads": [1, 3], "gene_percents": [1, 10]}
-    _exit_after(run_command(adata, None, output, workers, {"time": "time", "subsets": subsets}))
+    options = {"time": "time", "subsets": subsets}
+    _exit_after(run_command(adata, None, output, Resources(workers=workers), options))
 
 
 @app.command()
@@ -86,11 +98,20 @@ def inspect(
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,
+    normalised: Normalised = None,
+    min_counts: MinCounts = None,
 ) -> None:
     """Show how an input is read."""
     from ._terminal import input_facts, print_input
 
-    facts = input_facts(source, obs=obs, layer=layer, genes_in=genes_in)
+    facts = input_facts(
+        source,
+        obs=obs,
+        layer=layer,
+        genes_in=genes_in,
+        normalised=normalised,
+        min_counts=min_counts,
+    )
     if as_json:
         print(json.dumps(facts, indent=2))
     else:
@@ -119,13 +140,17 @@ def plan(
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,
+    normalised: Normalised = None,
+    min_counts: MinCounts = None,
     seed: Seed = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Show the grid, what is skipped, and the expected time, memory and disk."""
     from ._commands import plan_command
 
-    _exit_after(plan_command(source, samples, output, workers, _settings_among(context)))
+    _exit_after(plan_command(source, samples, output, *_split_options(context)))
 
 
 @app.command()
@@ -147,13 +172,17 @@ def run(
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,
+    normalised: Normalised = None,
+    min_counts: MinCounts = None,
     seed: Seed = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Run a study. The same command resumes or extends it."""
     from ._commands import run_command
 
-    _exit_after(run_command(source, samples, output, workers, _settings_among(context)))
+    _exit_after(run_command(source, samples, output, *_split_options(context)))
 
 
 @app.command()
@@ -184,6 +213,8 @@ def shaper(
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,
+    normalised: Normalised = None,
+    min_counts: MinCounts = None,
     seed: Seed = None,
 ) -> None:
     """Order cells along one line. --root and --time set only its direction."""
@@ -202,7 +233,9 @@ def shaper(
         time=time,
         time_order=time_order,
         layer=layer,
-        seed=seed or 0,
+        normalised=normalised,
+        min_counts=min_counts,
+        seed=seed,
     )
 
 
@@ -230,14 +263,36 @@ def benchmark(
     obs: Obs = None,
     layer: Layer = None,
     genes_in: GenesIn = None,
+    normalised: Normalised = None,
+    min_counts: MinCounts = None,
     seed: Seed = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Score trajectory methods against known truth. The same command resumes or extends it."""
     from ._commands import benchmark_command
 
     options = {name: value for name, value in context.params.items() if name != "sources"}
     _exit_after(benchmark_command(sources or [], options))
+
+
+@app.command()
+def serve(
+    name: Annotated[str, typer.Option(help="The deployments' name.", metavar="TEXT")] = "default",
+    port: Annotated[int, typer.Option(help="Of our own server; 0 for any.", metavar="N")] = 4200,
+    home: Annotated[
+        Path, typer.Option(help="Where our own server keeps its history.", metavar="DIR")
+    ] = Path("~/.scsteady"),
+    work_pool: Annotated[
+        str | None, _option("Leave the runs to this pool's workers, and exit.", "NAME")
+    ] = None,
+) -> None:
+    """Offer the study and the benchmark as Prefect deployments, with a server if none is set."""
+    from ._printing import say
+    from .flows.orchestration import serving
+
+    serving.serve(name=name, port=port, home=home, work_pool=work_pool, tell=say)
 
 
 @app.command()
@@ -248,11 +303,11 @@ def methods() -> None:
     print_methods()
 
 
-def _settings_among(context: typer.Context) -> dict[str, Any]:
-    others = ("source", "samples", "output", "workers")
-    return {
-        name: value for name, value in context.params.items() if name not in others and value != ()
-    }
+def _split_options(context: typer.Context) -> tuple[Resources, dict[str, Any]]:
+    """Where to compute, and the study's settings."""
+    given, others = context.params, ("source", "samples", "output", *_RESOURCES)
+    settings = {name: value for name, value in given.items() if name not in others and value != ()}
+    return Resources(**{name: given[name] for name in _RESOURCES}), settings
 
 
 def _exit_after(clean: bool) -> None:
@@ -264,5 +319,5 @@ def main() -> None:
     try:
         app(prog_name="scsteady")
     except (InputError, AnalysisError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else BROKEN)

@@ -7,15 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from ._printing import say
-from ._terminal import print_benchmark_closing, print_closing, print_plan, print_samples_closing
+from ._terminal import (
+    print_benchmark_closing,
+    print_closing,
+    print_cost,
+    print_outline,
+    print_samples_closing,
+)
 from .core.dataset import Source
 from .core.errors import InputError, collect_notes
 from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
-from .flows.plan import Plan, make_plan, read_dataset
-from .flows.runner import run_study
+from .flows.estimate import require_memory
+from .flows.plan import plan_study
+from .flows.resources import Resources
+from .flows.runner import remaining_cost, run_study
 from .flows.sample_sheet import Sample, read_sheet
 from .flows.samples import attempt, run_samples
-from .flows.settings import Settings
 
 Options = dict[str, Any]
 
@@ -24,13 +31,18 @@ def plan_command(
     source: Path | None,
     sheet: Path | None,
     output: Path | None,
-    workers: int | None,
+    resources: Resources,
     options: Options,
 ) -> bool:
     """Print each plan. Returns whether every input can be studied."""
 
     def show(path: Source, folder: Path | None, own: Options) -> None:
-        print_plan(*_plan(path, own), output and folder, workers, detailed=True)
+        plan = plan_study(path, own)
+        print_outline(plan, detailed=True)
+        print_cost(
+            expected := remaining_cost(plan, output and folder, resources), resources, folder
+        )
+        require_memory(expected)
 
     if source is not None and sheet is None:
         show(source, output, options)
@@ -45,17 +57,18 @@ def plan_command(
 
 
 def run_command(
-    source: Source | None, sheet: Path | None, output: Path, workers: int | None, options: Options
+    source: Source | None, sheet: Path | None, output: Path, resources: Resources, options: Options
 ) -> bool:
     """Run each study. Returns whether nothing failed."""
 
     def run_one(data: Source, path: Path, own: Options) -> bool:
         if sheet:
             say("", f"== {path.name}")
-        plan, notes = _plan(data, own)
-        print_plan(plan, notes, path, workers, detailed=False)
-        folder = StudyFolder(path)
-        outcome = run_study(plan, folder, notes=notes, workers=workers, progress=True)
+        plan, folder = plan_study(data, own), StudyFolder(path)
+        print_outline(plan, detailed=False)
+        with collect_notes() as notes:
+            outcome = run_study(plan, folder, resources, lambda e: print_cost(e, resources, path))
+        say(*(f"Note: {text}" for text in notes))
         say(f"Computed {outcome.computed:,} analyses, and reused {outcome.reused:,} stored ones.")
         print_closing(folder)
         return not folder.summary()["analyses"]["failed"]
@@ -64,7 +77,8 @@ def run_command(
         if source is not None and sheet is None:
             return run_one(source, output, options)
         folder = StudyFolder(output)
-        run_samples(_samples(source, sheet), folder, options, run_one)
+        samples = _samples(source, sheet)
+        run_samples(sheet or Path(), samples, folder, options, run_one)
     say("")
     print_samples_closing(folder)
     return bool((folder.table("samples")["failed"] == 0).all())
@@ -105,12 +119,6 @@ def _resumable() -> Iterator[None]:
     except KeyboardInterrupt:
         print("\nStopped. Finished work is kept: run the same command to resume.", file=sys.stderr)
         raise
-
-
-def _plan(source: Source, options: Options) -> tuple[Plan, list[str]]:
-    settings = Settings.resolve(**options)
-    with collect_notes() as notes:
-        return make_plan(read_dataset(source, settings)[0], settings), notes
 
 
 def _samples(source: object, sheet: Path | None) -> list[Sample]:

@@ -14,6 +14,7 @@ def print_methods() -> None:
         for name, plugin in plugins(stage).items():
             spec = plugin.spec
             facts = [f"takes {spec.takes.__name__.lower()}"]
+            facts += ["or normalised values"] if spec.takes_normalised else []
             facts += [f"needs {need}" for need in spec.needs]
             facts += [f"uses {need} if given" for need in spec.honours]
             facts += ["random"] if spec.random else []

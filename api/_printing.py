@@ -2,9 +2,10 @@
 
 import sys
 
+from .core.errors import printable
+
 
 def say(*lines: str) -> None:
-    # Names come from users' files: control characters in them must not steer the terminal.
+    encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        text = "".join(c if c.isprintable() else " " for c in line)
-        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
+        print(printable(line).encode(encoding, "replace").decode(encoding), flush=True)

@@ -10,11 +10,11 @@ from . import tl
 from ._printing import say
 from .analyses.direction import ARBITRARY
 from .analyses.gene_trends import gene_trends
-from .core.dataset import open_source
 from .core.errors import InputError, collect_notes, listing
 from .core.files import replacing
 from .core.tables import write_csv
-from .flows.ordering import order_cells
+from .flows.ordering import cell_limit, order_cells
+from .flows.plan import open_input
 from .flows.settings import Settings
 
 _SUFFIXES = {"-o": (".csv", ".h5ad"), "--genes": (".csv",), "--plot": (".png", ".pdf", ".svg")}
@@ -32,19 +32,19 @@ def shaper_command(
     genes: Path | None,
     plot: Path | None,
     basis: str | None,
-    obs: Path | None,
-    genes_in: str | None,
+    published: bool,
     **options: Any,
 ) -> None:
     """Order the cells, and write the files that were asked for."""
     wanted = {"-o": output, "--genes": genes, "--plot": plot}
-    _check_outputs({option: path for option, path in wanted.items() if path}, [source, obs])
-    settings = Settings.resolve(obs=obs, genes_in=genes_in)
+    settings = Settings.resolve(**options)
+    inputs = [source, *([Path(settings.obs)] if settings.obs else [])]
+    _check_outputs({option: path for option, path in wanted.items() if path}, inputs)
     with collect_notes() as notes:
-        adata, annotations = open_source(source, obs=settings.obs, genes_in=settings.genes_in)
+        adata, annotations = open_input(source, settings, cell_limit(published=published))
         if basis:
             _embedding(adata, basis)
-        ordered = order_cells(adata, annotations, **options)
+        ordered = order_cells(adata, annotations, settings, published=published)
     tl.store_ordering(adata, ordered, notes, tl.KEY)
     trajectory = ordered.trajectory
     with replacing(output) as temporary:
@@ -82,9 +82,9 @@ def _embedding(adata: anndata.AnnData, basis: str | None) -> Any:
     return embedding_of(adata, basis, tl.KEY)
 
 
-def _check_outputs(outputs: dict[str, Path], inputs: list[Path | None]) -> None:
+def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
     """Refuse, before any work, what could not be written or would replace another file of ours."""
-    taken = {path.expanduser().resolve() for path in inputs if path}
+    taken = {path.expanduser().resolve() for path in inputs}
     for option, path in outputs.items():
         if path.suffix.lower() not in _SUFFIXES[option] or path.is_dir():
             raise InputError(f"{option}: name a file that ends in {listing(_SUFFIXES[option])}.")

@@ -9,12 +9,13 @@ import pandas as pd
 
 from .analyses.structure.verdict import CONTINUOUS
 from .core.dataset import Dataset, Source
-from .core.errors import InputError, collect_notes, listing, note
+from .core.errors import InputError, listing, note
 from .core.reading.sources import unique_names
 from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from .flows import samples
-from .flows.plan import make_plan, read_dataset, subsets_of
+from .flows.plan import plan_study, subsets_of
 from .flows.replay import replay
+from .flows.resources import Resources
 from .flows.runner import run_study
 from .flows.sample_sheet import read_sheet
 from .flows.settings import Settings
@@ -139,7 +140,7 @@ class Study:
         if not pipeline:
             raise InputError("There is no pipeline to replay. The report says why none is advised.")
         settings, store = Settings.resolve(self._folder.settings), self._folder.store
-        dataset = Dataset.load(store, self.summary["input"]["keys"])
+        dataset = Dataset.load(store, self.summary["input"])
         chosen = {each.name: each for each in subsets_of(dataset, settings)}[self._subset(subset)]
         obs = pd.DataFrame(index=dataset.counts.cells.tolist())
         for part in ("time", "batch", "clusters"):
@@ -190,8 +191,12 @@ def run(
     obs: Path | str | None = None,
     layer: str | None = None,
     genes_in: str | None = None,
+    normalised: bool | None = None,
+    min_counts: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
+    time_limit: float | None = None,
     progress: bool = True,
     **sections: Any,
 ) -> Study:
@@ -227,17 +232,29 @@ def run(
         The layer that holds the counts.
     genes_in
         `rows` or `columns`, for a table whose names do not show it.
+    normalised
+        Take TPM or log values, and skip the steps that need counts.
+    min_counts
+        Leave out barcodes with fewer counts, such as empty droplets.
     seed
         Seeds every random step; 0 by default.
     workers
         The number of processes. By default, as many as the CPUs and the memory allow.
+    scheduler
+        The address of a Dask cluster to compute on. Its workers must see `output`.
+    time_limit
+        The seconds after which a step fails as hung. By default 50 times its expected time, and
+        at least half an hour.
     progress
         Whether to show the time left.
     **sections
         Tables of `study.toml` as dictionaries, such as `grid`, `subsets` and `parameters`.
     """
-    settings = Settings.resolve(
-        config,
+    resources = Resources(
+        workers=workers, scheduler=scheduler, time_limit=time_limit, progress=progress
+    )
+    options = dict(
+        config=config,
         preset=preset,
         time=time,
         time_order=time_order,
@@ -250,14 +267,15 @@ def run(
         obs=obs,
         layer=layer,
         genes_in=genes_in,
+        normalised=normalised,
+        min_counts=min_counts,
         seed=seed,
         **sections,
     )
-    with collect_notes() as notes:
-        plan = make_plan(read_dataset(data, settings)[0], settings)
-    for text in (*notes, *(f"Skipped: {reason}." for reason in plan.skip_reasons())):
+    plan = plan_study(data, options)
+    for text in (*plan.notes, *(f"Skipped: {reason}." for reason in plan.skip_reasons())):
         note(text)
-    run_study(plan, StudyFolder(output), notes=notes, workers=workers, progress=progress)
+    run_study(plan, StudyFolder(output), resources)
     study = Study(output)
     if n_failed := study.summary["analyses"]["failed"]:
         note(f"{n_failed} analyses failed. `study.analyses` and the report give the causes.")
@@ -269,6 +287,8 @@ def run_samples(
     output: Path | str,
     *,
     workers: int | None = None,
+    scheduler: str | None = None,
+    time_limit: float | None = None,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
@@ -280,9 +300,17 @@ def run_samples(
     folder = StudyFolder(output)
 
     def run_one(path: Path, study: Path, own: dict[str, Any]) -> Study:
-        return run(path, study, workers=workers, progress=progress, **own)
+        return run(
+            path,
+            study,
+            workers=workers,
+            scheduler=scheduler,
+            time_limit=time_limit,
+            progress=progress,
+            **own,
+        )
 
-    samples.run_samples(read_sheet(Path(sheet).expanduser()), folder, options, run_one)
+    samples.run_samples(Path(sheet), read_sheet(Path(sheet).expanduser()), folder, options, run_one)
     table = folder.table("samples")
     for row in table[table["status"] == "failed"].itertuples():
         note(f"{row.sample} failed. {row.reason}")

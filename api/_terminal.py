@@ -1,8 +1,8 @@
 """What the commands print about an input, a plan and a finished study."""
 
-import tempfile
+import shutil
+import sys
 import textwrap
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +11,18 @@ import pandas as pd
 
 from ._printing import say
 from .analyses.axes import varied_parameters
-from .core.dataset import open_source
 from .core.errors import collect_notes
-from .core.reading.counts import matrix_of, why_refused
+from .core.reading.counts import counts_of, matrix_of, why_refused
+from .core.reading.droplets import droplet_problem
+from .core.reading.features import foreign_features
 from .core.study_folder import BENCHMARK, StudyFolder
-from .flows.estimate import estimate
-from .flows.evidence import plan_evidence
-from .flows.plan import Plan
+from .flows.estimate import Estimate
+from .flows.plan import Plan, open_input
 from .flows.progress import duration
-from .flows.schedule import Ledger, study_batches
+from .flows.resources import Resources
 from .flows.settings import Settings
 from .reports.answers import Answers
-from .reports.findings import failure_causes, lost_groups
+from .reports.findings import failure_causes
 from .reports.glossary import counted
 
 
@@ -30,8 +30,14 @@ def input_facts(source: Path, **options: Any) -> dict[str, Any]:
     """What `inspect` shows. Values that are not counts are described, not refused."""
     settings = Settings.resolve(**options)
     with collect_notes() as notes:
-        adata, obs = open_source(source, obs=settings.obs, genes_in=settings.genes_in)
-    matrix, genes = matrix_of(adata, settings.layer)
+        every_barcode = settings.model_copy(update={"min_counts": settings.min_counts or 0})
+        adata, obs = open_input(source, every_barcode, sys.maxsize)
+        matrix, genes = matrix_of(adata, settings.layer)
+        problem = why_refused(adata, settings.layer, matrix, normalised=settings.normalised)
+        if not problem:
+            counts = counts_of(adata, settings.layer, normalised=settings.normalised)
+            foreign_features(counts.genes, adata.var, keep_spike_ins=False)
+            problem = droplet_problem(matrix) if settings.least_counts is None else None
     total = float(np.nansum(matrix.data, dtype=np.float64))
     return {
         "cells": adata.n_obs,
@@ -42,54 +48,49 @@ def input_facts(source: Path, **options: Any) -> dict[str, Any]:
         "columns": list(map(str, obs.columns)),
         "layers": [name for name in adata.layers if name],
         "notes": notes,
-        "problem": why_refused(adata, settings.layer, matrix),
+        "problem": problem,
     }
 
 
 def print_input(facts: dict[str, Any]) -> None:
     for name, value in facts.items():
         if value or name == "columns":
-            say(f"{name:<13}{', '.join(value) if isinstance(value, list) else value}")
+            joint = " " if name == "notes" else ", "
+            say(f"{name:<13}{joint.join(value) if isinstance(value, list) else value}")
 
 
-def print_plan(
-    plan: Plan, notes: Sequence[str], output: Path | None, workers: int | None, *, detailed: bool
-) -> None:
-    """The input, the grid, what is skipped and the cost; with `detailed`, every subset too."""
-    with tempfile.TemporaryDirectory() as nothing_stored:
-        folder = StudyFolder(output or nothing_stored)
-        folder.check_usable(plan.dataset.content_hash)
-        batches = study_batches(plan, plan_evidence(plan), Ledger(folder.store))
-    expected = estimate(plan, batches, workers)
-    counts, time = plan.dataset.counts, plan.dataset.time
-    say(f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes")
-    if time:
-        say(f"Time order: {' < '.join(time.names)}")
+def print_outline(plan: Plan, *, detailed: bool) -> None:
+    """The input, the grid and what is skipped; with `detailed`, every choice and subset too."""
+    say(*plan.outline())
     if plan.settings.mito or detailed:
         say(f"Mitochondrial share: {_mito_share(plan)}")
-    for text in notes:
-        say(f"Note: {text}")
-    say(
-        f"Grid: {counted(len(plan.subsets), 'subset')} ({len(plan.distinct_subsets)} distinct) × "
-        f"{len(plan.pipelines)} pipelines = {len(plan.analyses):,} analyses"
-    )
     if detailed:
+        say("")
         for stage, choices in plan.settings.grid.model_dump().items():
             if choices:
                 say(f"  {stage:<11}{', '.join(choices)}")
         for axis, values in varied_parameters([pipeline.id for pipeline in plan.pipelines]).items():
             say(f"  axis       {axis} = {', '.join(values)}")
         say("", *_subset_lines(plan), "")
-    for reason, n in plan.skip_reasons().items():
-        say(f"Skipped ({n} analyses): {reason}.")
-    for text in lost_groups(plan.group_table()):
-        say(f"Warning: {text}")
-    if batches or detailed:
+
+
+def print_cost(expected: Estimate, resources: Resources, folder: Path | None) -> None:
+    """The expected time, memory and disk, and a warning if the folder's disk lacks the room."""
+    disk = f"{_size(expected.disk)} of disk (and {_size(expected.scratch)} while it runs)"
+    if resources.scheduler:
+        say(
+            f"Expected: about {duration(expected.work)} of computing, shared by the cluster, "
+            f"{_size(expected.worker_memory)} of memory per process, {disk}"
+        )
+    else:
         say(
             f"Expected: about {duration(expected.seconds)} with "
-            f"{counted(expected.workers, 'worker')}, {_size(expected.memory)} of memory, "
-            f"{_size(expected.disk)} of disk (and {_size(expected.scratch)} while it runs)"
+            f"{counted(expected.workers, 'worker')}, {_size(expected.memory)} of memory, {disk}"
         )
+    path = (folder or Path()).expanduser().resolve()
+    free = shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+    if free < expected.disk + expected.scratch:
+        say(f"Warning: only {_size(free)} of disk is free. The run stops if that fills up.")
 
 
 def print_samples_closing(folder: StudyFolder) -> None:

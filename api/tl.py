@@ -12,6 +12,7 @@ from .core.reading.annotations import find_column
 from .core.reading.counts import counts_of
 from .core.reading.time_order import as_positions
 from .flows.ordering import OrderedCells, order_cells
+from .flows.settings import Settings
 
 __all__ = ["gene_trends", "shaper"]
 KEY = "scshaper_pseudotime"
@@ -25,6 +26,8 @@ def shaper(
     time: str | None = None,
     time_order: Sequence[str] | None = None,
     layer: str | None = None,
+    normalised: bool = False,
+    min_counts: float | None = None,
     seed: int = 0,
     key_added: str = KEY,
     copy: bool = False,
@@ -41,6 +44,10 @@ def shaper(
         As for `scsteady.run`. They set the direction and nothing else.
     layer
         The layer that holds the counts.
+    normalised
+        Take TPM or log values in place of counts.
+    min_counts
+        Give no pseudotime to barcodes with fewer counts, such as empty droplets.
     seed
         Seeds every random step.
     key_added
@@ -71,17 +78,17 @@ def shaper(
     >>> bool(adata.obs["scshaper_pseudotime"].corr(adata.obs["truth"]) > 0.95)
     True
     """
+    settings = Settings.resolve(
+        root=root,
+        time=time,
+        time_order=time_order,
+        layer=layer,
+        normalised=normalised,
+        min_counts=min_counts,
+        seed=seed,
+    )
     with collect_notes() as notes:
-        ordered = order_cells(
-            adata,
-            adata.obs,
-            published=published,
-            root=root,
-            time=time,
-            time_order=time_order,
-            layer=layer,
-            seed=seed,
-        )
+        ordered = order_cells(adata, adata.obs, settings, published=published)
     for text in notes:
         note(text)
     adata = adata.copy() if copy else adata
@@ -103,7 +110,11 @@ def store_ordering(
 
 
 def gene_trends(
-    adata: anndata.AnnData, pseudotime: str = KEY, *, layer: str | None = None
+    adata: anndata.AnnData,
+    pseudotime: str = KEY,
+    *,
+    layer: str | None = None,
+    normalised: bool = False,
 ) -> pd.DataFrame:
     """Rank genes by how closely their log expression follows any ordering, beyond depth.
 
@@ -115,13 +126,15 @@ def gene_trends(
         A column of `obs`. Cells with no value are left out.
     layer
         The layer that holds the counts.
+    normalised
+        Take TPM or log values in place of counts.
 
     Returns
     -------
     A row per gene, best first: `explained` (the share of its variance), `direction` (`up`, `down`,
     `peak` or `dip`), `log2_range` of its curve, and the pseudotime that it is `highest_at`.
     """
-    counts = counts_of(adata, layer)
+    counts = counts_of(adata, layer, normalised=normalised)
     column = find_column(adata.obs, pseudotime, "pseudotime")
     values = as_positions(column, None, counts.cells, "pseudotime")
     if len(np.unique(values[~np.isnan(values)])) < 2:

@@ -4,44 +4,82 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import anndata
 import numpy as np
 import pandas as pd
 
+from .archives import fingerprint
+from .errors import InputError
 from .hashing import scrambled_order
 from .reading.annotations import as_groups, as_root, find_column, merge_obs, read_obs
-from .reading.counts import counts_of
+from .reading.counts import counts_of, matrix_of
+from .reading.droplets import called_cells
+from .reading.features import foreign_features
 from .reading.mito import mito_table
 from .reading.own_results import read_embedding, read_result
 from .reading.sources import read_source
 from .reading.time_order import as_time
-from .store import Record, Store, fingerprint
+from .store import Record, Store
 from .trajectory import Trajectory
 from .values import Counts, Embedding, Groups, Table
 
 Source: TypeAlias = anndata.AnnData | Path | str
-_PARTS = ("counts", "time", "batch", "clusters", "root", "mito", "embedding")
+MAX_GENES = 500_000
+_PARTS = ("counts", "time", "batch", "clusters", "root", "mito", "embedding", "features")
 
 
 def open_source(
-    source: Source, *, obs: str | None = None, genes_in: str | None = None
+    source: Source,
+    *,
+    obs: str | None = None,
+    genes_in: str | None = None,
+    layer: str | None = None,
+    min_counts: float | None = None,
+    max_cells: float = np.inf,
 ) -> tuple[anndata.AnnData, pd.DataFrame]:
-    """The data, and its cell annotations together with those in the `obs` table."""
+    """The data's cells, and their annotations together with those in the `obs` table."""
+    check_cells = partial(require_at_most, max_cells)
     if isinstance(source, anndata.AnnData):
-        adata = source
+        adata = source.to_memory() if source.isbacked else source
     else:
-        known = read_obs(Path(obs)).iloc[:, 0].dropna().to_list() if obs else []
-        adata = read_source(Path(source).expanduser(), genes_in=genes_in, known_cells=known)
+        adata = read_source(
+            Path(source).expanduser(),
+            genes_in=genes_in,
+            known_cells=read_obs(Path(obs)).iloc[:, 0].dropna().to_list() if obs else [],
+            check_cells=partial(require_at_most, np.inf) if min_counts else check_cells,
+        )
+    if adata.n_vars > MAX_GENES:
+        raise InputError(
+            f"The input has {adata.n_vars:,} genes, and the limit is {MAX_GENES:,}. Check that "
+            "cells and genes are not swapped, or drop the genes that are never detected."
+        )
+    if min_counts != 0:
+        called = called_cells(matrix_of(adata, layer)[0], min_counts)
+        adata = adata if called.all() else adata[called].copy()
+    check_cells(adata.n_obs)
     return adata, merge_obs(adata.obs, Path(obs)) if obs else adata.obs
+
+
+def require_at_most(max_cells: float, n_cells: int) -> None:
+    """Refuse an input with too many cells."""
+    if n_cells > max_cells:
+        raise InputError(
+            f"The input has {n_cells:,} cells, and the limit is {max_cells:,}. If these are "
+            "unfiltered droplets, use the filtered matrix, or drop the empty ones with "
+            "--min-counts 500. Otherwise take a random sample."
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Counts and annotations, in the order of the user's file."""
+    """Counts and annotations, in the order of the user's file.
+
+    `features` marks those that are not genes. With `normalised`, `counts` are not true counts.
+    """
 
     counts: Counts
     time: Groups | None = None
@@ -50,7 +88,9 @@ class Dataset:
     root: Groups | None = None
     mito: Table | None = None
     embedding: Embedding | None = None
+    features: Table | None = None
     own_results: Mapping[str, Groups | Trajectory] = field(default_factory=dict)
+    normalised: bool = False
 
     @classmethod
     def from_anndata(
@@ -67,19 +107,25 @@ class Dataset:
         mito: str | None = None,
         embedding: str | None = None,
         compare: Sequence[str] = (),
+        normalised: bool = False,
+        keep_spike_ins: bool = False,
     ) -> Dataset:
         """Validate everything that the options name."""
-        counts = counts_of(adata, layer)
+        counts = counts_of(adata, layer, normalised=normalised)
         cells = counts.cells
+        features = foreign_features(counts.genes, adata.var, keep_spike_ins=keep_spike_ins)
+        totals = counts.totals(cls(counts, features=features).is_gene)
         return cls(
             counts,
             as_time(find_column(obs, time, "--time"), time_order, cells) if time else None,
             as_groups(find_column(obs, batch, "--batch"), cells) if batch else None,
             as_groups(find_column(obs, clusters, "--clusters"), cells) if clusters else None,
             as_root(obs, root, cells) if root else None,
-            mito_table(counts, obs, adata.var, mito),
+            mito_table(counts, totals, obs, adata.var, mito),
             read_embedding(adata.obsm, embedding, cells) if embedding else None,
+            features,
             {name: read_result(obs, name, cells) for name in compare},
+            normalised,
         )
 
     def take(self, cells: np.ndarray, genes: np.ndarray) -> Dataset:
@@ -94,12 +140,27 @@ class Dataset:
                 for name, own in self.own_results.items()
                 if isinstance(own, Groups)
             },
+            normalised=self.normalised,
         )
 
     @classmethod
-    def load(cls, store: Store, keys: Mapping[str, str]) -> Dataset:
-        """The dataset that `save` returned these keys for."""
-        return cls(**{part: store.load(key) for part, key in keys.items()})
+    def load(cls, store: Store, about: Mapping[str, Any]) -> Dataset:
+        """The dataset that a study's summary describes under `input`."""
+        parts = {part: store.load(key) for part, key in about["keys"].items()}
+        return cls(**parts, normalised=about.get("normalised", False))
+
+    @property
+    def is_gene(self) -> np.ndarray:
+        """Which features are the cells' own genes, and not spike-ins or antibodies."""
+        if self.features is None:
+            return np.ones(len(self.counts.genes), dtype=bool)
+        return ~self.features.columns["foreign"]
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        """Each cell's total. Normalising erases that, and then its detected genes stand in."""
+        measure = self.counts.genes_per_cell if self.normalised else self.counts.totals
+        return measure(self.is_gene).astype(np.float64)
 
     @property
     def mito_percent(self) -> np.ndarray:

@@ -14,6 +14,24 @@ class AnalysisError(RuntimeError):
     """A method cannot give a meaningful result on this data."""
 
 
+class StorageError(OSError):
+    """A result could not be written. That is no method's failure, and it stops the run."""
+
+    @classmethod
+    @contextmanager
+    def on_failure(cls, folder: object) -> Iterator[None]:
+        """Explain the block's failures to write."""
+        try:
+            yield
+        except (cls, ChildProcessError):
+            raise
+        except OSError as error:
+            raise cls(
+                f"Cannot write to {folder} ({error.strerror or error}). If the disk or your quota "
+                "is full, free some space. Finished work is kept: run the same command to resume."
+            ) from error
+
+
 class AnalysisNote(UserWarning):
     """Something to know about a result. A study records it; elsewhere it is a warning."""
 
@@ -46,6 +64,11 @@ def collect_notes() -> Iterator[list[str]]:
 
         warnings.showwarning = show  # type: ignore[assignment]
         yield notes
+
+
+def printable(text: str) -> str:
+    """Without control characters: names from users' files must not steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -8,11 +8,16 @@ from pathlib import Path
 PARTIAL = ".partial"
 
 
+def partial_beside(path: Path) -> Path:
+    """A temporary name in the folder of `path`, which is created."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` when the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    temporary = partial_beside(path)
     try:
         yield temporary
         temporary.replace(path)

@@ -1,16 +1,17 @@
 """The files of a study folder, and who may write there."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
 import pandas as pd
 
-from .errors import InputError, listing
-from .files import PARTIAL, replacing, write_text
+from .errors import InputError, StorageError, listing
+from .files import PARTIAL, write_text
+from .revision import Revision
 from .store import Store
 from .tables import write_csv
 
@@ -35,7 +36,7 @@ class StudyFolder:
         self.report = self.path / "report.html"
         self.settings = self.path / "study.toml"
         self._marker = self.path / "store" / "study.json"
-        self._written: set[str] = set()
+        self._revision: Revision | None = None
 
     @contextmanager
     def claimed(self, input_hash: str) -> Iterator[None]:
@@ -47,8 +48,13 @@ class StudyFolder:
             raise InputError(
                 f"Cannot create {self.path}: {error.strerror}. Choose another folder."
             ) from error
-        with self.locked():
+        with StorageError.on_failure(self.path), self.locked():
             self.check_usable(input_hash)
+            # The studies of a sample sheet clear their own.
+            for leftover in (self.path.glob if input_hash == SAMPLES else self.path.rglob)(
+                f".*{PARTIAL}"
+            ):
+                leftover.unlink(missing_ok=True)
             marker = {"format_version": FORMAT_VERSION, "input_hash": input_hash}
             write_text(self._marker, json.dumps(marker))
             yield
@@ -71,8 +77,7 @@ class StudyFolder:
     def check_usable(self, input_hash: str) -> None:
         """Refuse a folder that holds anything but a study of this input."""
         if self._marker.exists():
-            held = self._read_json(self._marker)["input_hash"]
-            if held != input_hash:
+            if (held := self._held_input() or input_hash) != input_hash:
                 study = "a single study" if input_hash in _KINDS else "a study of other counts"
                 what = _KINDS.get(held, study)
                 raise InputError(f"{self.path} holds {what}. Choose another folder.")
@@ -98,51 +103,52 @@ class StudyFolder:
     def summary(self) -> dict[str, Any]:
         """`summary.json`, which only a finished study has."""
         if (self.path / "summary.json").exists():
-            return self._read_json(self.path / "summary.json")
+            with suppress(json.JSONDecodeError):
+                return self._read_json(self.path / "summary.json")
         if self._marker.exists():
             raise InputError(f"The study in {self.path} is unfinished. Repeat its `scsteady run`.")
         raise InputError(f"{self.path} is not a study. Give the folder that `scsteady run` wrote.")
 
-    def require_free(self, tables: Iterable[str]) -> None:
-        """Refuse to replace files that a user has put into a finished study under these names."""
-        if (self.path / "summary.json").exists():
-            files = {f"{name}.csv" for name in tables} - self._ours(".csv")
-            if taken := sorted(name for name in files if (self.path / name).exists()):
-                raise InputError(
-                    f"{self.path} has your own {listing(taken)}, and the study writes tables of "
-                    "those names. Move yours, and repeat the command: its work is kept."
-                )
-
     @contextmanager
-    def rewriting(self, summary: dict[str, Any]) -> Iterator[None]:
-        """Replace all tables. The summary comes last, so a study never opens half written."""
-        for name in ("summary.json", "report.html"):
-            (self.path / name).unlink(missing_ok=True)
-        with self.replacing_all(".csv"):
+    def rewriting(self, summary: dict[str, Any], inputs: Collection[Path] = ()) -> Iterator[None]:
+        """Replace all tables, but never a user's file such as the `inputs`.
+
+        The summary comes last, so a study never opens half written. If anything changes, the
+        report is removed.
+        """
+        with self._revising(".csv") as revision:
             yield
-        content = {"format_version": FORMAT_VERSION, **summary}
-        write_text(self.path / "summary.json", json.dumps(content, indent=2) + "\n")
+            content = {"format_version": FORMAT_VERSION, **summary}
+            self.write_text("summary.json", json.dumps(content, indent=2) + "\n")
+            reserved = (self.settings.name, self.report.name)
+            revision.commit(last="summary.json", reserved=reserved, inputs=inputs)
 
     @contextmanager
-    def replacing_all(self, suffix: str) -> Iterator[None]:
-        """After the block, remove our earlier files of this kind that it did not write again."""
-        earlier = self._ours(suffix)
-        self._written.clear()
-        yield
-        for path in self.path.rglob(f"*{suffix}"):
-            if path.relative_to(self.path).as_posix() in earlier - self._written:
-                path.unlink()
-        write_text(self._record(suffix), json.dumps(sorted(self._written)))
+    def redrawing(self) -> Iterator[None]:
+        """Replace the report and all figures."""
+        with self._revising(".pdf") as revision:
+            yield
+            revision.commit(last=self.report.name)
 
-    def writing(self, name: str) -> AbstractContextManager[Path]:
-        """A temporary path that becomes the file `name`, inside `replacing_all`."""
-        self._written.add(name)
-        return replacing(self.path / name)
+    @property
+    def is_drawn(self) -> bool:
+        """Whether the report and every figure exist. They then show the present tables."""
+        figures = Revision(self.path, self._record(".pdf")).recorded()
+        names = [self.report.name, *(figures or ())]
+        return figures is not None and all((self.path / name).exists() for name in names)
+
+    def staged(self, name: str) -> Path:
+        """Where to write the file `name`, inside `rewriting` or `redrawing`."""
+        assert self._revision
+        return self._revision.stage(name)
+
+    def write_text(self, name: str, text: str) -> None:
+        """Write the file `name`."""
+        self.staged(name).write_text(text, encoding="utf-8")
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         """Write `name`.csv."""
-        with self.writing(f"{name}.csv") as temporary:
-            write_csv(temporary, table)
+        write_csv(self.staged(f"{name}.csv"), table)
 
     def table(self, name: str) -> pd.DataFrame:
         """Read `name`.csv. Empty text stays empty; an empty number is NaN."""
@@ -169,9 +175,23 @@ class StudyFolder:
     def _record(self, suffix: str) -> Path:
         return self._marker.with_name(f"written{suffix}.json")
 
-    def _ours(self, suffix: str) -> set[str]:
-        record = self._record(suffix)
-        return set(json.loads(record.read_text("utf-8"))) if record.exists() else set()
+    @contextmanager
+    def _revising(self, suffix: str) -> Iterator[Revision]:
+        self._revision = Revision(self.path, self._record(suffix))
+        try:
+            with StorageError.on_failure(self.path):
+                yield self._revision
+        finally:
+            self._revision.discard()
+            self._revision = None
+
+    def _held_input(self) -> str | None:
+        """None if no file is left that says. Keys hash the input, so nothing can then be mixed."""
+        for path in (self._marker, self.path / "summary.json"):
+            with suppress(FileNotFoundError, json.JSONDecodeError):
+                content = self._read_json(path)
+                return content.get("input_hash") or next(kind for kind in _KINDS if kind in content)
+        return None
 
     def _read_json(self, path: Path) -> dict[str, Any]:
         content = json.loads(path.read_text("utf-8"))

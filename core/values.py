@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ import scipy
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+_BLOCK_ENTRIES = 4_000_000
 
 
 def to_sparse(matrix: Any) -> csr_array:
@@ -24,6 +27,22 @@ def to_sparse(matrix: Any) -> csr_array:
     starts = np.append(0, present.sum(axis=1).cumsum())
     starts = starts.astype(scipy.sparse.get_index_dtype(maxval=starts[-1]))
     return scipy.sparse.csr_array((dense[present], columns, starts), shape=dense.shape)
+
+
+def row_blocks(matrix: csr_array, entries: int = _BLOCK_ENTRIES) -> Iterator[csr_array]:
+    """Views of consecutive rows, each of about this many entries when it is made dense."""
+    step = max(1, entries // max(matrix.shape[1], 1))
+    for start in range(0, max(matrix.shape[0], 1), step):
+        yield row_view(matrix, start, start + step)
+
+
+def row_view(matrix: csr_array, start: int, stop: int) -> csr_array:
+    """These rows, without the copy that slicing makes."""
+    starts = matrix.indptr[start : stop + 1]
+    own = slice(starts[0], starts[-1])
+    view = scipy.sparse.csr_array((len(starts) - 1, matrix.shape[1]), dtype=matrix.dtype)
+    view.data, view.indices, view.indptr = matrix.data[own], matrix.indices[own], starts - starts[0]
+    return view
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +101,17 @@ class Counts(Value):
         values.data.flags.writeable = False
         object.__setattr__(self, "values", values)
 
-    def totals(self) -> np.ndarray:
-        """Each cell's library size, summed in float64."""
-        return self.values @ np.ones(len(self.genes))
+    def totals(self, genes: np.ndarray | None = None) -> np.ndarray:
+        """Each cell's library size, summed in float64. A mask may say which `genes` count."""
+        weights = np.ones(len(self.genes)) if genes is None else genes.astype(np.float64)
+        return np.concatenate([block @ weights for block in row_blocks(self.values)])
 
-    def genes_per_cell(self) -> np.ndarray:
-        """How many genes are detected in each cell."""
-        return np.diff(self.values.indptr)
+    def genes_per_cell(self, genes: np.ndarray | None = None) -> np.ndarray:
+        """How many genes are detected in each cell. A mask may say which `genes` count."""
+        detected = np.diff(self.values.indptr)
+        if genes is None or genes.all():
+            return detected
+        return detected - np.diff(self.values[:, np.flatnonzero(~genes)].indptr)
 
     def cells_per_gene(self) -> np.ndarray:
         """In how many cells each gene is detected."""

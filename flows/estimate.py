@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import loky
-import psutil
-
 from ..core.errors import InputError
 from .plan import Plan
+from .resources import Resources
 from .schedule import Batch
+from .workers.machine import free_memory, memory_limit, usable_cpus
 
 _START_AND_REPORT_SECONDS = 25
 _SECONDS_PER_STEP = 0.01
@@ -25,15 +24,16 @@ class Estimate:
     work: float
     seconds: float
     memory: float
+    worker_memory: float
     disk: float
     scratch: float
 
 
-def estimate(plan: Plan, batches: Sequence[Batch], workers: int | None) -> Estimate:
+def estimate(plan: Plan, batches: Sequence[Batch], resources: Resources) -> Estimate:
     """Time for a study's pending `batches`, and bytes."""
     expected = estimate_batches(
         batches,
-        workers,
+        resources,
         entries=max(len(subset.cells) * len(subset.genes) for subset in plan.subsets),
         n_counts=[plan.dataset.counts.values.nnz],
         n_results=sum(len(analysis.subset.cells) for analysis in plan.to_compute),
@@ -43,7 +43,7 @@ def estimate(plan: Plan, batches: Sequence[Batch], workers: int | None) -> Estim
 
 def estimate_batches(
     batches: Sequence[Batch],
-    workers: int | None,
+    resources: Resources,
     *,
     entries: int,
     n_counts: Sequence[int],
@@ -53,15 +53,11 @@ def estimate_batches(
 
     By default, use the CPUs that memory allows.
     """
-    if workers is not None and workers < 1:
-        raise InputError(f"--workers must be at least 1, not {workers}.")
     sparse, all_sparse = _BYTES_PER_COUNT * max(n_counts), _BYTES_PER_COUNT * sum(n_counts)
     shared = _PARENT_AND_SERVER_BYTES + sparse + all_sparse
     each = _WORKER_BYTES + _WORKER_BYTES_PER_ENTRY * entries + sparse
-    n_cpus = loky.cpu_count()
-    if workers is None:
-        fitting = int((psutil.virtual_memory().available - shared) // each)
-        workers = max(1, min(n_cpus, len(batches), fitting))
+    n_cpus, fitting = usable_cpus(), int((free_memory() - shared) // each)
+    workers = resources.workers or max(1, min(n_cpus, len(batches), fitting))
     steps = [step for batch in batches for step in batch.steps]
     work = sum(step.seconds for step in steps)
     busy = (work + _SECONDS_PER_STEP * len(steps)) / min(workers, n_cpus)
@@ -69,18 +65,18 @@ def estimate_batches(
         workers,
         work,
         _START_AND_REPORT_SECONDS + busy,
-        memory=shared + workers * each,
+        memory=shared + (0 if resources.scheduler else workers * each),
+        worker_memory=each,
         disk=8e6 + all_sparse / 4 + 50 * n_results,
         scratch=workers * (sparse + 12 * entries),
     )
 
 
 def require_memory(expected: Estimate) -> None:
-    """Refuse a study that cannot fit, before any work."""
-    total = psutil.virtual_memory().total
-    if expected.memory > total:
+    """Refuse a run that cannot fit, before any work."""
+    if expected.memory > (limit := memory_limit()):
         remedy = "fewer --workers" if expected.workers > 1 else "a sample of the cells"
         raise InputError(
-            f"This study needs about {expected.memory / 1e9:.0f} GB of memory, and the machine "
-            f"has {total / 1e9:.0f} GB. Use {remedy}, or a larger machine."
+            f"This run needs about {expected.memory / 1e9:.1f} GB of memory, and may use "
+            f"{limit / 1e9:.1f} GB. Use {remedy}, or a machine or a job with more memory."
         )

@@ -6,10 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 
 from ..core.store import Record, Store
-from .pool import Pool, Worker
+from .progress import Progress
 from .schedule import Batch, Ledger
 from .steps import Step
-from .worker import Job
+from .workers.pool import Pool, Worker
+from .workers.process import Job
+
+_LEAST_TIME_LIMIT = 1800
+_TIMES_EXPECTED = 50
 
 
 class Execution:
@@ -21,11 +25,14 @@ class Execution:
         pool: Pool,
         store: Store,
         ledger: Ledger,
-        advance: Callable[[float], None],
+        progress: Progress,
+        time_limit: float | None,
     ) -> None:
         self.handed_out: list[Batch] = []
         self._waiting = list(batches)
-        self._pool, self._store, self._ledger, self._advance = pool, store, ledger, advance
+        self._pool, self._store, self._ledger, self._progress = pool, store, ledger, progress
+        self._time_limit = time_limit
+        self._broken: BaseException | None = None
         self._changed = threading.Condition()
         self._outcomes: dict[Batch, Future[list[str]]] = {}
         self._finished: set[Batch] = set()
@@ -44,6 +51,7 @@ class Execution:
     def ready(self, until: Callable[[], bool] = lambda: False) -> Iterator[Batch]:
         """Each batch once its inputs are done and a worker is about to be free for it."""
         while self._waiting and not until():
+            self.check()
             with self._changed:
                 batch = None
                 if len(self.handed_out) - len(self._finished) <= self._pool.size:
@@ -68,10 +76,18 @@ class Execution:
                 own.set_result(list(dict.fromkeys(filter(None, causes))))
             except BaseException as error:
                 own.set_exception(error)
+                self._broken = self._broken or error
+                self._pool.stop()
             with self._changed:
                 self._finished.add(batch)
                 self._changed.notify_all()
         return outcome.result()
+
+    def check(self) -> None:
+        """Raise what has stopped the round, if anything has. A failed step stops nothing."""
+        if self._broken:
+            raise self._broken
+        self._pool.check()
 
     def _run_step(self, step: Step, worker: Worker) -> str | None:
         failures, inputs = self._ledger.failures, step.inputs.values()
@@ -79,13 +95,15 @@ class Execution:
         if cause is None:
             assert step.compute is not None
             keys = {role: parent.key for role, parent in step.inputs.items()}
+            limit = self._time_limit or max(_LEAST_TIME_LIMIT, _TIMES_EXPECTED * step.seconds)
             outcome = worker.run(
-                Job(step.name, step.identity, step.key, step.compute, keys, step.scratch)
+                Job(step.name, step.identity, step.key, step.compute, keys, step.scratch, limit)
             )
             if isinstance(outcome, Record):
                 self._ledger.records[step.key] = outcome
             else:
                 cause = f"{step.name}: {outcome}"
+                self._progress.warn(cause)
         if cause:
             failures[step.key] = cause
         with self._changed:
@@ -93,5 +111,5 @@ class Execution:
                 self._consumers[parent.key] -= 1
                 if not self._consumers[parent.key]:
                     self._store.discard(parent.key)
-            self._advance(step.seconds)
+            self._progress.advance(step.seconds)
         return cause

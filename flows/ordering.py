@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import anndata
@@ -14,11 +13,13 @@ from threadpoolctl import threadpool_limits
 from ..analyses.correlation import spearman
 from ..analyses.direction import find_direction
 from ..analyses.structure.verdict import CONTINUOUS, judge_structure
-from ..core.dataset import Dataset
-from ..core.errors import InputError, note
+from ..core.dataset import Dataset, require_at_most
+from ..core.errors import note
 from ..core.numerics.ranks import unit_interval
 from ..core.reading.annotations import as_root, find_column
 from ..core.reading.counts import counts_of
+from ..core.reading.droplets import called_cells
+from ..core.reading.features import foreign_features
 from ..core.reading.time_order import as_positions
 from ..core.trajectory import Trajectory
 from ..core.values import Counts
@@ -46,24 +47,18 @@ class OrderedCells:
     about: dict[str, Any]
 
 
+def cell_limit(*, published: bool) -> int:
+    """The most cells that can be ordered."""
+    return MAX_CELLS if published else MAX_ORDERED_CELLS
+
+
 def order_cells(
-    adata: anndata.AnnData,
-    obs: pd.DataFrame,
-    *,
-    published: bool,
-    root: str | None,
-    time: str | None,
-    time_order: Sequence[str] | None,
-    layer: str | None,
-    seed: int,
+    adata: anndata.AnnData, obs: pd.DataFrame, settings: Settings, *, published: bool
 ) -> OrderedCells:
     """Order the cells, turn the result by the root or time, and note if it is not one line."""
-    settings = Settings.resolve(seed=seed, time=time, time_order=time_order)
-    if adata.n_obs > (limit := MAX_CELLS if published else MAX_ORDERED_CELLS):
-        raise InputError(
-            f"The input has {adata.n_obs:,} cells, and the limit is {limit:,}. Take a sample."
-        )
-    counts = counts_of(adata, layer)
+    require_at_most(cell_limit(published=published), adata.n_obs)
+    root, time, seed = settings.root, settings.time, settings.seed
+    counts = _own_counts(adata, settings)
     require_enough(counts)
     rooted = as_root(obs, root, counts.cells).labels == 0 if root else None
     times = None
@@ -97,6 +92,15 @@ def order_cells(
         note(caution)
     trajectory = Trajectory.line(pseudotime, cells=counts.cells, uncertainty=uncertainty)
     return OrderedCells(counts, trajectory, points, about)
+
+
+def _own_counts(adata: anndata.AnnData, settings: Settings) -> Counts:
+    """The counts without spike-ins, and with none for barcodes below `min_counts`."""
+    counts = counts_of(adata, settings.layer, normalised=settings.normalised)
+    called = called_cells(counts.values, settings.least_counts)
+    if features := foreign_features(counts.genes, adata.var, keep_spike_ins=False):
+        counts = counts.take(np.arange(len(called)), np.flatnonzero(~features.columns["foreign"]))
+    return counts if called.all() else replace(counts, values=counts.values * called[:, None])
 
 
 def _published(counts: Counts, settings: Settings) -> tuple[np.ndarray, None, np.ndarray]:

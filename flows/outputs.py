@@ -1,7 +1,7 @@
 """Writing a study's tables from its stored results."""
 
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,6 @@ import pandas as pd
 from ..analyses import diagnostics
 from ..analyses.repeatability import aggregate, without_free_agreement
 from ..core.errors import AnalysisError
-from ..core.files import write_text
 from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
@@ -21,12 +20,10 @@ from .comparing import Comparisons, Scores, plan_comparisons
 from .evidence import Evidence
 from .plan import Analysis, Plan
 from .schedule import Ledger
-from .steps import BASE_LIBRARIES, library_version
+from .steps import libraries_of, library_version
 
 
-def write_tables(
-    plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Ledger, notes: Sequence[str]
-) -> None:
+def write_tables(plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Ledger) -> None:
     """Write every table, `study.toml` and `summary.json`."""
     comparisons = plan_comparisons(plan, evidence, ledger)
     for step in (*comparisons.steps, evidence.structure):
@@ -42,9 +39,8 @@ def write_tables(
     idle = set(zip(unchanged["subset"], unchanged["method"], strict=True))
     scores = replace(scores, within=without_free_agreement(scores.within, idle))
     answers = answer(plan, evidence, comparisons, scores, folder.store, ledger)
-    folder.require_free(answers.tables)
-    with folder.rewriting(_summary(plan, analyses, comparisons, answers.facts, notes)):
-        write_text(folder.settings, plan.to_toml())
+    with folder.rewriting(_summary(plan, analyses, comparisons, answers.facts), plan.files):
+        folder.write_text(folder.settings.name, plan.to_toml())
         folder.write_table("analyses", analyses)
         folder.write_table("subsets", plan.subset_table())
         folder.write_table("subset_groups", plan.group_table())
@@ -93,7 +89,7 @@ def _imputations(plan: Plan, ledger: Ledger) -> pd.DataFrame:
 def _write_results(plan: Plan, folder: StudyFolder, ledger: Ledger) -> None:
     """Each analysis's labels or pseudotime, and its diagnostics."""
     counts, time = plan.dataset.counts, plan.dataset.time
-    totals, rows = counts.totals(), []
+    totals, rows = plan.dataset.depth, []
     for subset in plan.distinct_subsets:
         columns: dict[str, Any] = {"cell": counts.cells[subset.cells]}
         labels = time.labels[subset.cells] if time else None
@@ -130,8 +126,7 @@ def _write_scores(folder: StudyFolder, comparisons: Comparisons, scores: Scores)
 
 def versions_of(plugins: Iterable[Any]) -> dict[str, str | None]:
     """The versions of Python, of scsteady, and of the libraries behind these plug-ins."""
-    libraries = sorted({name for plugin in plugins for name in plugin.spec.libraries})
-    names = ("scsteady", "prefect", *BASE_LIBRARIES, *libraries)
+    names = ("prefect", *libraries_of(plugins))
     return {"python": platform.python_version(), **{n: library_version(n) for n in names}}
 
 
@@ -140,7 +135,6 @@ def _summary(
     analyses: pd.DataFrame,
     comparisons: Comparisons,
     answers: dict[str, Any],
-    notes: Sequence[str],
 ) -> dict[str, Any]:
     plugins = plan.plugins
     statuses = analyses["status"].value_counts()
@@ -158,6 +152,7 @@ def _summary(
         "input": {
             "cells": dataset.counts.n_cells,
             "genes": len(dataset.counts.genes),
+            "normalised": dataset.normalised,
             "time": settings.time,
             "time_order": dataset.time.names.tolist() if dataset.time else None,
             "batch": settings.batch,
@@ -170,7 +165,7 @@ def _summary(
             else "batch"
             if dataset.batch
             else None,
-            "notes": list(notes),
+            "notes": list(plan.notes),
             "keys": dataset.keys,
         },
         "analyses": {

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import anndata
@@ -11,10 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.dataset import Dataset, Source, open_source
-from ..core.errors import InputError
+from ..core.errors import InputError, collect_notes
 from ..core.values import Counts
 from ..methods.pipeline import Pipeline
 from ..methods.shared.subsets import Subset, make_subsets
+from ..reports.findings import lost_groups
+from ..reports.glossary import counted
 from .grid import pipelines_of
 from .settings import Settings
 from .steps import Step
@@ -25,6 +29,10 @@ MIN_GENES = 20
 MAX_CELLS = 200_000
 MAX_SUBSETS = 200
 _MIN_SUBSET_SIZE = 10
+_READING = {
+    *("layer", "time", "time_order", "batch", "clusters", "root", "mito", "embedding"),
+    *("compare", "normalised", "keep_spike_ins"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,12 +52,16 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Plan:
+    """`notes` are those from reading the input, and `files` the user's files that were read."""
+
     dataset: Dataset
     settings: Settings
     pipelines: list[Pipeline]
     subsets: list[Subset]
     same_as: dict[str, str]
     analyses: list[Analysis]
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
 
     @property
     def distinct_subsets(self) -> list[Subset]:
@@ -68,6 +80,19 @@ class Plan:
     def to_toml(self) -> str:
         """The resolved settings."""
         return self.settings.to_toml(self.plugins)
+
+    def outline(self) -> list[str]:
+        """Lines on the input, the grid, and what is skipped or lost."""
+        counts, time = self.dataset.counts, self.dataset.time
+        return [
+            f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes",
+            *([f"Time order: {' < '.join(time.names)}"] if time else []),
+            *(f"Note: {text}" for text in self.notes),
+            f"Grid: {counted(len(self.subsets), 'subset')} ({len(self.distinct_subsets)} distinct) "
+            f"× {len(self.pipelines)} pipelines = {len(self.analyses):,} analyses",
+            *(f"Skipped ({n} analyses): {reason}." for reason, n in self.skip_reasons().items()),
+            *(f"Warning: {text}" for text in lost_groups(self.group_table())),
+        ]
 
     def skip_reasons(self) -> Counter[str]:
         """How many analyses are skipped for each reason."""
@@ -109,28 +134,33 @@ class Plan:
         return pd.DataFrame(rows, columns=["subset", "column", "group", "kept", "total"])
 
 
+def open_input(
+    source: Source, settings: Settings, max_cells: int = MAX_CELLS
+) -> tuple[anndata.AnnData, pd.DataFrame]:
+    """The input's cells and their annotations, as the settings say to read them."""
+    return open_source(
+        source,
+        **settings.model_dump(include={"obs", "genes_in", "layer"}),
+        min_counts=settings.least_counts,
+        max_cells=max_cells,
+    )
+
+
 def read_dataset(
     source: Source, settings: Settings
 ) -> tuple[Dataset, anndata.AnnData, pd.DataFrame]:
     """The validated input, and the AnnData and annotations that it came from."""
-    adata, obs = open_source(source, obs=settings.obs, genes_in=settings.genes_in)
-    if adata.n_obs > MAX_CELLS:
-        raise InputError(
-            f"The input has {adata.n_obs:,} cells, and the limit is {MAX_CELLS:,}. If these are "
-            "unfiltered droplets, use the filtered matrix. Otherwise take a random sample."
-        )
-    options = {
-        "layer",
-        "time",
-        "time_order",
-        "batch",
-        "clusters",
-        "root",
-        "mito",
-        "embedding",
-        "compare",
-    }
-    return Dataset.from_anndata(adata, obs, **settings.model_dump(include=options)), adata, obs
+    adata, obs = open_input(source, settings)
+    return Dataset.from_anndata(adata, obs, **settings.model_dump(include=_READING)), adata, obs
+
+
+def plan_study(source: Source, options: Mapping[str, Any]) -> Plan:
+    """Read an input, and plan its study under these options."""
+    settings = Settings.resolve(**options)
+    with collect_notes() as notes:
+        plan = make_plan(read_dataset(source, settings)[0], settings)
+    files = (file for file in (source, settings.obs) if isinstance(file, str | Path))
+    return replace(plan, notes=tuple(notes), files=tuple(map(Path, files)))
 
 
 def subsets_of(dataset: Dataset, settings: Settings) -> list[Subset]:
@@ -149,6 +179,7 @@ def subsets_of(dataset: Dataset, settings: Settings) -> list[Subset]:
         mads=limits.mads,
         gene_percents=limits.gene_percents,
         mito_percents=limits.mito_percents,
+        is_gene=dataset.is_gene,
     )
 
 
@@ -188,5 +219,6 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
             analyses.append(Analysis(subset, pipeline, steps, skipped, same_as.get(subset.name)))
     plan = Plan(dataset, settings, pipelines, subsets, same_as, analyses)
     if not plan.to_compute:
-        raise InputError(f"No analysis can run: {'; '.join(plan.skip_reasons())}.")
+        remedy = " Put none/log or none/rank in grid.preprocess." * dataset.normalised
+        raise InputError(f"No analysis can run: {'; '.join(plan.skip_reasons())}.{remedy}")
     return plan

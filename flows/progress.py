@@ -2,12 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rich import progress as bars
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from ..core.errors import printable
+
+_MOST_WARNINGS = 5
 _LOG_INTERVAL = 15
 
 
@@ -18,35 +21,55 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-@contextmanager
-def progress_bar(work: float, expected: float, *, show: bool) -> Iterator[Callable[[float], None]]:
-    """Yield a function that adds to the `work` done. `expected` seconds is the first estimate."""
-    console = Console(stderr=True, quiet=not show)
-    live = console.is_terminal or console.is_jupyter
-    columns = (BarColumn(), TaskProgressColumn(), TextColumn("about {task.description} left"))
-    logged = started = time.monotonic()
-    history = deque([(started, 0.0)])
+class Progress:
+    """The share of some `work` that is done. `expected` seconds is the first estimate."""
 
-    with Progress(
-        *columns, console=console, transient=True, disable=not (show and live), refresh_per_second=2
-    ) as bar:
-        task = bar.add_task(duration(expected), total=work)
+    def __init__(self, work: float, expected: float, *, show: bool) -> None:
+        self.share, self.left = 0.0, expected
+        self._work, self._n_warnings = max(work, 1e-9), 0
+        self._logged = time.monotonic()
+        self._history = deque([(self._logged, 0.0)])
+        self._console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
+        self._live = show and (self._console.is_terminal or self._console.is_jupyter)
+        self._bar = bars.Progress(
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TextColumn("about {task.description} left"),
+            console=self._console,
+            transient=True,
+            disable=not self._live,
+            refresh_per_second=2,
+        )
+        self._task = self._bar.add_task(duration(expected), total=1)
 
-        def advance(amount: float) -> None:
-            nonlocal logged
-            now, done = time.monotonic(), min(history[-1][1] + amount, work)
-            history.append((now, done))
-            # The pace of the later two thirds, which leaves out starting up and compiling.
-            while history[1][1] < done / 3:
-                history.popleft()
-            left = expected
-            if done > 0.05 * work and done > history[0][1]:
-                left = (work - done) * (now - history[0][0]) / (done - history[0][1])
-            bar.update(task, completed=done, description=duration(left))
-            if not live and now - logged > _LOG_INTERVAL:
-                logged = now
-                console.print(
-                    f"{done / work:.0%} done, about {duration(left)} left", highlight=False
-                )
+    def __str__(self) -> str:
+        return f"{self.share:.0%} done, about {duration(self.left)} left"
 
-        yield advance
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        with self._bar:
+            yield
+
+    def advance(self, amount: float) -> None:
+        now, history = time.monotonic(), self._history
+        self.share = min(self.share + amount / self._work, 1)
+        history.append((now, self.share))
+        # The pace of the later two thirds, which leaves out starting up and compiling.
+        while history[1][1] < self.share / 3:
+            history.popleft()
+        then, earlier = history[0]
+        if self.share > max(0.05, earlier):
+            self.left = (1 - self.share) * (now - then) / (self.share - earlier)
+        self._bar.update(self._task, completed=self.share, description=duration(self.left))
+        if not self._live and now - self._logged > _LOG_INTERVAL:
+            self._logged = now
+            self.tell(str(self))
+
+    def warn(self, failure: str) -> None:
+        """Show the first few failures at once, so that nobody waits hours to learn of them."""
+        self._n_warnings += 1
+        if self._n_warnings <= _MOST_WARNINGS:
+            self.tell(f"Failed: {failure}")
+
+    def tell(self, text: str) -> None:
+        self._console.print(printable(text), emoji=False, soft_wrap=True)

@@ -1,16 +1,20 @@
 """A study from start to report."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..core.study_folder import StudyFolder
 from .comparing import plan_comparisons
-from .estimate import estimate, require_memory
+from .estimate import Estimate, estimate, require_memory
 from .evidence import plan_evidence
 from .outputs import write_tables
 from .plan import Plan
-from .rounds import run_rounds
-from .schedule import Batch, Ledger, study_batches
+from .resources import Resources
+from .rounds import Work, run_work
+from .schedule import Ledger, study_batches
+from .steps import libraries_of
 
 
 @dataclass(frozen=True)
@@ -22,37 +26,59 @@ class Outcome:
 
 
 def run_study(
-    plan: Plan, folder: StudyFolder, *, notes: Sequence[str], workers: int | None, progress: bool
+    plan: Plan,
+    folder: StudyFolder,
+    resources: Resources,
+    announce: Callable[[Estimate], None] = lambda expected: None,
 ) -> Outcome:
-    """Compute what the folder lacks, then write the tables and the report."""
-    from ..reports.page import write_report
+    """Compute what the folder lacks, then write the tables and the report.
 
-    require_memory(estimate(plan, [], workers))
+    `announce` is told the cost of that, if anything is lacking.
+    """
+    from ..reports import page
+
+    require_memory(estimate(plan, [], resources))
     with folder.claimed(plan.dataset.content_hash):
-        ledger = Ledger(folder.store)
-        folder.store.clear_scratch()
+        ledger, counts = Ledger(folder.store), plan.dataset.counts
+        # A damaged list of names would make all the results that share it look lost.
+        for subset in plan.distinct_subsets:
+            folder.store.save_names(counts.cells[subset.cells])
+            folder.store.save_names(counts.genes[subset.genes])
         plan.dataset.save(folder.store)
         evidence = plan_evidence(plan)
         batches = study_batches(plan, evidence, ledger)
-        reused = _n_stored(plan, ledger)
+        reused, expected = _n_stored(plan, ledger), estimate(plan, batches, resources)
+        if batches:
+            announce(expected)
 
-        def comparisons() -> list[Batch]:
-            return plan_comparisons(plan, evidence, ledger).batches(ledger)
+        def finish() -> None:
+            write_tables(plan, evidence, folder, ledger)
+            if not folder.is_drawn:
+                page.write_report(folder)
 
-        if batches or comparisons():
-            expected = estimate(plan, batches, workers)
-            run_rounds(
-                "study",
-                folder,
-                ledger,
-                first=batches,
-                later=[comparisons],
-                expected=expected,
-                progress=progress,
-            )
-        write_tables(plan, evidence, folder, ledger, notes)
-        write_report(folder)
+        work = Work(
+            kind="study",
+            folder=folder,
+            ledger=ledger,
+            first=batches,
+            later=[lambda: plan_comparisons(plan, evidence, ledger).batches(ledger)],
+            finish=finish,
+            expected=expected,
+            libraries=libraries_of(plan.plugins.values()),
+            outline=plan.outline(),
+        )
+        run_work(work, resources)
     return Outcome(_n_stored(plan, ledger) - reused, reused)
+
+
+def remaining_cost(plan: Plan, study: Path | None, resources: Resources) -> Estimate:
+    """The cost of what a study folder lacks, or of everything. Nothing is written."""
+    with tempfile.TemporaryDirectory() as nothing_stored:
+        folder = StudyFolder(study or nothing_stored)
+        if study:
+            folder.check_usable(plan.dataset.content_hash)
+        batches = study_batches(plan, plan_evidence(plan), Ledger(folder.store))
+    return estimate(plan, batches, resources)
 
 
 def _n_stored(plan: Plan, ledger: Ledger) -> int:

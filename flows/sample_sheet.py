@@ -20,6 +20,8 @@ OPTIONS = (
     "genes_in",
     "compare",
     "embedding",
+    "normalised",
+    "min_counts",
 )
 _OWN_FOLDERS = ("store", "figures")
 _ENDINGS = re.compile(r"(\.(h5ad|h5|mtx|csv|tsv|txt|gz))+$", re.I)

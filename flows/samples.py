@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..analyses.across_studies import COLUMNS, repeatability_rows
-from ..core.errors import AnalysisError, InputError
+from ..core.errors import AnalysisError, InputError, StorageError
 from ..core.study_folder import SAMPLES, StudyFolder
 from .grid import pipelines_of
 from .sample_sheet import Sample
@@ -26,13 +26,19 @@ def attempt(sample: Sample, output: Path, options: Mapping[str, Any], run_one: R
         run_one(sample.path, output / sample.name, own | sample.options)
     except (InputError, AnalysisError) as error:
         return str(error)
+    except StorageError:
+        raise
     except Exception as error:  # whatever one file provokes, the other rows must still run
         return f"{type(error).__name__}: {error}"
     return ""
 
 
 def run_samples(
-    samples: Sequence[Sample], folder: StudyFolder, options: Mapping[str, Any], run_one: RunOne
+    sheet: Path,
+    samples: Sequence[Sample],
+    folder: StudyFolder,
+    options: Mapping[str, Any],
+    run_one: RunOne,
 ) -> None:
     """Run the rows in turn, so that they share one budget of workers and memory."""
     from ..reports.page import write_report
@@ -62,7 +68,7 @@ def run_samples(
             statuses.append(status)
         table = pd.DataFrame(statuses, columns=["sample", "status", "reason", *_COUNTS])
         tally = {status: int((table["status"] == status).sum()) for status in ("done", "failed")}
-        with folder.rewriting({SAMPLES: tally}):
+        with folder.rewriting({SAMPLES: tally}, [sheet]):
             folder.write_table("samples", table.astype(dict.fromkeys(_COUNTS, "Int64")))
             folder.write_table(
                 "repeatability", pd.DataFrame(scores, columns=["sample", "cells", *COLUMNS])

@@ -31,6 +31,10 @@ class Ledger:
             self.records[step.key] = self._store.record(step.key)
         return self.records[step.key]
 
+    def is_at_hand(self, step: Step) -> bool:
+        """Whether its value can be loaded. A scratch matrix can if an interrupted run left it."""
+        return bool(self.record(step)) and (not step.scratch or self._store.has_scratch(step.key))
+
     def notes(self, result: Step) -> str:
         """The notes of a step and of all that it depends on."""
         return " | ".join(
@@ -51,9 +55,11 @@ def pending_batches(wanted: Iterable[tuple[str, Step]], ledger: Ledger) -> list[
     seen: set[str] = set()
 
     def visit(step: Step, batch: str) -> None:
-        if step.compute is None or step.key in seen or (not step.scratch and ledger.record(step)):
+        if step.compute is None or step.key in seen:
             return
         seen.add(step.key)
+        if ledger.is_at_hand(step):
+            return
         for parent in step.inputs.values():
             visit(parent, batch)
         if step.scratch and "/" not in step.name:

@@ -66,6 +66,9 @@ class Settings(_Section):
     obs: str | None = None
     layer: str | None = None
     genes_in: Literal["rows", "columns"] | None = None
+    normalised: bool = False
+    min_counts: Annotated[float, Field(ge=0)] | None = None
+    keep_spike_ins: bool = False
     subsets: Subsets = Subsets()
     grid: Grid
     components: dict[str, Any] = {}
@@ -109,6 +112,11 @@ class Settings(_Section):
                 raise InputError(f"components_for.{name}: choose from {listing(takers, 50)}.")
             _check(VariableComponents, parameters)
         return settings
+
+    @property
+    def least_counts(self) -> float | None:
+        """`min_counts`. Normalised values cannot show empty droplets, so none are looked for."""
+        return (self.min_counts or 0) if self.normalised else self.min_counts
 
     def components_of(self, plugin: str | None) -> dict[str, Any]:
         """The component settings that apply to a plug-in."""

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, entry_points, version
 from typing import Any
 
 import numpy as np
 
+from ..core.archives import fingerprint
 from ..core.errors import collect_notes, note
 from ..core.hashing import digest
-from ..core.store import Record, fingerprint
+from ..core.store import Record
 from ..core.values import Counts, Expression
 from ..methods.interface import call
+from ..methods.registry import ENTRY_POINT_GROUP
 
 BASE_LIBRARIES = ("numpy", "scipy", "numba")
 
@@ -93,6 +95,16 @@ def versioned_key(
     return digest(
         identity, {role: step.key for role, step in inputs.items()}, code_version, versions
     )
+
+
+def libraries_of(plugins: Iterable[Any]) -> list[str]:
+    """The distributions whose versions decide these plug-ins' results, their own included."""
+    plugins = list(plugins)
+    modules = {plugin.__module__ for plugin in plugins}
+    entries = entry_points(group=ENTRY_POINT_GROUP)
+    homes = {entry.dist.name for entry in entries if entry.dist and entry.module in modules}
+    declared = {name for plugin in plugins for name in plugin.spec.libraries}
+    return ["scsteady", *BASE_LIBRARIES, *sorted(declared | homes)]
 
 
 @cache

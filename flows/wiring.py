@@ -63,6 +63,7 @@ class Wiring:
             mads=[np.inf],
             gene_percents=[0],
             mito_percents=[],
+            is_gene=dataset.is_gene,
         )
         return cls.of_subset(dataset, settings, subset)
 
@@ -74,6 +75,8 @@ class Wiring:
         """Why this pipeline cannot run on these cells, if it cannot."""
         time, root = self.dataset.time, self.dataset.root
         for spec in (plugin.spec for plugin in pipeline.plugins):
+            if self.dataset.normalised and spec.needs_counts:
+                return f"{spec.name} needs counts, and the input is normalised"
             if "time" in spec.needs and time is None:
                 return f"{spec.name} needs each cell's time point: add --time COLUMN"
             if "embedding" in spec.needs and self.dataset.embedding is None:

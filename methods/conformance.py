@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.archives import fingerprint
 from ..core.errors import AnalysisNote
-from ..core.store import Record, Store, fingerprint
+from ..core.store import Record, Store
 from ..core.values import Clusters, Components, Counts, Embedding, Expression, Groups, Root
 from ..datasets import simulate
 from .interface import call, describe

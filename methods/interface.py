@@ -54,10 +54,16 @@ class Spec:
     honours: tuple[str, ...] = ()
     random: bool = False
     denoises: bool = False
+    takes_normalised: bool = False
     scores: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     cites: str = ""
     cost: Cost = Cost(cells=0.01)
+
+    @property
+    def needs_counts(self) -> bool:
+        """Whether it must be skipped for an input that is normalised."""
+        return self.takes is Counts and not self.takes_normalised
 
     def uses(self, need: str, *, given: bool) -> bool:
         """Whether `run` gets this need, depending on whether the user has given it."""

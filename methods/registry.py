@@ -33,6 +33,7 @@ def register(
     honours: tuple[str, ...] = (),
     random: bool = True,
     denoises: bool = False,
+    takes_normalised: bool = False,
     scores: tuple[str, ...] | None = None,
     libraries: tuple[str, ...] = (),
     cites: str = "",
@@ -58,6 +59,8 @@ def register(
         False promises that `run` ignores `rng`, so that its result serves every seed.
     denoises
         Whether a normalisation also fills in zeros. `full` then puts no imputation before it.
+    takes_normalised
+        Whether TPM and the like may stand in for its counts. Else `--normalised` skips it.
     scores
         How two of its results are compared, where that differs from the default.
     libraries
@@ -100,6 +103,7 @@ def register(
             honours=honours,
             random=random,
             denoises=denoises,
+            takes_normalised=takes_normalised,
             scores=scores,
             libraries=libraries,
             cites=cites,

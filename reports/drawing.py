@@ -72,8 +72,7 @@ def save(figure: Figure, folder: StudyFolder, name: str | None) -> Picture:
     """The figure as an image for the page. With a name, also write `figures/name.pdf`."""
     pdf = f"figures/{name}.pdf" if name else None
     if pdf:
-        with folder.writing(pdf) as temporary:
-            figure.savefig(temporary, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+        figure.savefig(folder.staged(pdf), format="pdf", dpi=_DPI, metadata={"CreationDate": None})
     image = io.BytesIO()
     quick_lossless = {"lossless": True, "method": 1, "quality": 10}
     figure.savefig(image, format="webp", dpi=_DPI, pil_kwargs=quick_lossless)

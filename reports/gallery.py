@@ -61,7 +61,7 @@ class Gallery:
         self._embeddings = {
             (row.reduce, row.preprocess): self._load(row.embedding) for row in embedded.itertuples()
         }
-        self._dataset = Dataset.load(folder.store, folder.summary()["input"]["keys"])
+        self._dataset = Dataset.load(folder.store, folder.summary()["input"])
         some = next(iter(self._embeddings.values()), None)
         self._cells = pd.Index(self._dataset.counts.cells).get_indexer(some.cells if some else [])
         self._early = np.flatnonzero(self._dataset.starts[self._cells])
@@ -87,10 +87,9 @@ class Gallery:
             rows = rest[rest["label"].isin(rest.loc[is_kind, "label"])]
             title = ", ".join(rows["method"].unique())
             yield from self._results(title, rows, lambda row: (f"{row.label}\non {flat}", flat))
-        figure = self._one_colouring(
-            _by_rank(self._dataset.counts.totals()[self._cells], "cividis")
-        )
-        _scale(figure, "cividis", "fewest counts", "most counts")
+        figure = self._one_colouring(_by_rank(self._dataset.depth[self._cells], "cividis"))
+        unit = "genes" if self._dataset.normalised else "counts"
+        _scale(figure, "cividis", f"fewest {unit}", f"most {unit}")
         yield Sheet("sequencing depth", "depth", figure)
 
     def _one_colouring(self, colours: np.ndarray) -> Figure:

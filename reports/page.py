@@ -8,7 +8,6 @@ import jinja2
 import matplotlib
 from markupsafe import Markup
 
-from ..core.files import write_text
 from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from .answers import Answers
 from .answers_page import opening_picture
@@ -24,9 +23,9 @@ _CONTENTS = {"study": study_content, SAMPLES: samples_content, BENCHMARK: benchm
 def write_report(folder: StudyFolder) -> None:
     """Draw every figure of a study, a comparison or a benchmark, and write `report.html`."""
     kind = next((kind for kind in (SAMPLES, BENCHMARK) if kind in folder.summary()), "study")
-    with house_style(), folder.replacing_all(".pdf"):
+    with house_style(), folder.redrawing():
         content = _CONTENTS[kind](folder)
-    write_text(folder.report, _render(kind, name=folder.path.name, **content))
+        folder.write_text(folder.report.name, _render(kind, name=folder.path.name, **content))
 
 
 def notebook_view(folder: StudyFolder) -> str | None:

@@ -13,7 +13,7 @@ import scsteady
 from scsteady import AnalysisNote, InputError
 from scsteady.analyses.repeatability import between_pipelines
 from scsteady.core.study_folder import StudyFolder
-from scsteady.flows import runner
+from scsteady.flows.workers.local import LocalWorker
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import ONE_SUBSET, SMALL_GRID, TWO_SUBSETS, stored_files, tables_of
@@ -90,7 +90,7 @@ def test_one_worker_and_a_shuffled_file_give_identical_tables(
 
 def test_a_finished_study_recomputes_nothing(line, copy_of_line_study, no_report, monkeypatch):
     before = stored_files(copy_of_line_study), tables_of(copy_of_line_study)
-    monkeypatch.delattr(runner, "run_rounds")
+    monkeypatch.delattr(LocalWorker, "run")
     scsteady.run(line, copy_of_line_study, config=copy_of_line_study / "study.toml")
     assert (stored_files(copy_of_line_study), tables_of(copy_of_line_study)) == before
     assert not (copy_of_line_study / "scratch").exists()

@@ -74,7 +74,7 @@ class Advice:
     def confounders(self) -> Confounders:
         counts, batch = self.data.counts, self.data.batch
         numbers = {
-            "depth": counts.totals(),
+            "depth": self.data.depth,
             "detected": counts.genes_per_cell(),
             "mito": self.data.mito_percent,
             "cycle": cycle_scores(counts),
@@ -106,7 +106,7 @@ class Advice:
             tree=self.structure.tree,
             start=None if direction == ARBITRARY or starts is None else np.flatnonzero(starts),
             start_is_root=direction == "root",
-            depth=self.data.counts.totals(),
+            depth=self.data.depth,
         )
         return consensus, direction
 

@@ -10,6 +10,7 @@ import pandas as pd
 import scipy
 
 from ..errors import InputError, listing, note
+from ..values import to_sparse
 from .delimited import Delimited, read_delimited
 from .orientation import genes_are_rows
 
@@ -27,7 +28,27 @@ def read_count_table(
     path: Path, *, genes_in: str | None, known_cells: Collection[str]
 ) -> anndata.AnnData:
     """Read a delimited table as cells × genes."""
-    table = read_delimited(path, as_text=False)
+    return _as_counts(read_delimited(path, as_text=False), path, genes_in, known_cells)
+
+
+def read_parquet_table(
+    path: Path, *, genes_in: str | None, known_cells: Collection[str]
+) -> anndata.AnnData:
+    """Read a Parquet table as cells × genes. The row names are its index or its first column."""
+    table = pd.read_parquet(path)
+    if not isinstance(table.index, pd.RangeIndex):
+        table = table.reset_index(names=[name or "" for name in table.index.names])
+    header = [str(name) for name in table.columns]
+    body = table.set_axis(range(len(header)), axis=1)
+    labels = [index for index, kind in body.dtypes.items() if not index or kind.kind == "O"]
+    body[labels] = body[labels].astype(object).map(str, na_action="ignore")
+    return _as_counts(Delimited(header, body), path, genes_in, known_cells)
+
+
+def _as_counts(
+    table: Delimited, path: Path, genes_in: str | None, known_cells: Collection[str]
+) -> anndata.AnnData:
+    _refuse_long_form(table, path.name)
     corner, body = _named_rows(table)
     skip_rows = body.index.str.fullmatch(_NOT_DATA) | body.isna().all(axis=1).to_numpy()
     skip_columns = body.columns.str.fullmatch(_NOT_DATA) | body.columns.str.fullmatch(_GENE_DETAILS)
@@ -49,10 +70,19 @@ def read_count_table(
         by_rows = genes_are_rows(corner, body.index, body.columns, known_cells, path.name)
     else:
         by_rows = genes_in == "rows"
-    adata = anndata.AnnData(scipy.sparse.csr_matrix(values.T if by_rows else values))
+    adata = anndata.AnnData(scipy.sparse.csr_matrix(to_sparse(values.T if by_rows else values)))
     names = (body.index.to_list(), body.columns.to_list())
     adata.var_names, adata.obs_names = names if by_rows else names[::-1]
     return adata
+
+
+def _refuse_long_form(table: Delimited, file: str) -> None:
+    names = [column for _, column in table.body.iloc[:, :3].items() if _is_words(column)]
+    if table.body.shape[1] == 3 and sum(2 * c.nunique() <= len(c) for c in names) == 2:
+        raise InputError(
+            f"{file} has a row per cell and gene ({listing(table.header)}). Pivot it, so that "
+            "cells run along one side and genes along the other."
+        )
 
 
 def _is_words(column: pd.Series) -> bool:

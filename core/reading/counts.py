@@ -7,18 +7,24 @@ import numpy as np
 
 from ..errors import InputError, listing, note
 from ..values import Counts, to_sparse
+from .normalised import on_linear_scale
+from .signatures import LOG_CEILING, has_equal_totals, has_own_units, is_whole
 from .sources import unique_names
 
 _RAW = "raw"
-_LOG_CEILING = 25  # log2 of 33 million
 
 
-def counts_of(adata: anndata.AnnData, layer: str | None) -> Counts:
-    """The validated counts in `X` or in a layer. `raw` also names `adata.raw`."""
+def counts_of(adata: anndata.AnnData, layer: str | None, *, normalised: bool = False) -> Counts:
+    """The validated counts in `X` or in a layer. `raw` also names `adata.raw`.
+
+    `normalised` values stand in for counts, on a linear scale.
+    """
     matrix, genes = matrix_of(adata, layer)
-    if refusal := why_refused(adata, layer, matrix):
+    if refusal := why_refused(adata, layer, matrix, normalised=normalised):
         raise InputError(refusal)
-    if (matrix.data != np.rint(matrix.data)).any():
+    if normalised:
+        matrix = on_linear_scale(matrix)
+    elif not is_whole(matrix.data).all():
         note("The counts have fractions. They are taken as estimated counts, and not rounded.")
     for kind, names in (("cell", adata.obs_names), ("gene", genes)):
         if not names.is_unique:
@@ -40,54 +46,62 @@ def matrix_of(adata: anndata.AnnData, layer: str | None) -> tuple[Any, Any]:
     return to_sparse(matrix), genes
 
 
-def why_refused(adata: anndata.AnnData, layer: str | None, matrix: Any) -> str | None:
-    """If a layer's matrix does not hold counts: what was seen, and where the counts are."""
-    if problem := _not_counts(matrix):
-        where = f"Layer {layer!r}" if layer else "The matrix"
-        return f"{where} {problem}. scsteady needs raw counts. {_remedy(adata, layer)}"
-    return None
+def why_refused(
+    adata: anndata.AnnData, layer: str | None, matrix: Any, *, normalised: bool = False
+) -> str | None:
+    """If a layer's matrix cannot be used: what was seen, and where the counts are."""
+    if problem := _not_expression(matrix):
+        need = "values that are not scaled" if normalised else "raw counts"
+        last_resort = "Give the count matrix from before normalisation."
+    elif not normalised and (problem := _not_counts(matrix)):
+        need = "raw counts"
+        last_resort = (
+            "Give the count matrix from before normalisation. If you have none, add --normalised "
+            "(in Python, normalised=True), which skips the steps that need counts."
+        )
+    else:
+        return None
+    where = f"Layer {layer!r}" if layer else "The matrix"
+    return f"{where} {problem}. scsteady needs {need}. {_remedy(adata, layer) or last_resort}"
+
+
+def _not_expression(matrix: Any) -> str | None:
+    data = matrix.data
+    low, high = data.min(initial=0), data.max(initial=0)
+    if not np.isfinite([low, high]).all():
+        return f"has {np.count_nonzero(~np.isfinite(data)):,} missing or infinite values"
+    if low < 0:
+        return (
+            f"has negative values (from {low:.3g} to {high:.3g}), "
+            "as scaled or corrected expression does"
+        )
+    return None if high else "holds only zeros"
 
 
 def _not_counts(matrix: Any) -> str | None:
-    """What shows that a sparse matrix does not hold counts, if anything does."""
-    data = matrix.data[matrix.data != 0]
-    if not len(data):
-        return "holds only zeros"
-    if not np.isfinite(data).all():
-        return f"has {np.count_nonzero(~np.isfinite(data)):,} missing or infinite values"
-    if data.min() < 0:
-        return (
-            f"has negative values (from {data.min():.3g} to {data.max():.3g}), "
-            "as scaled or corrected expression does"
-        )
-    whole = data == np.rint(data)
-    if whole.all():
+    """What shows that non-negative values are not counts, if anything does."""
+    if is_whole(matrix.data).all():
         return None
+    data = matrix.data[matrix.data != 0]
+    whole = is_whole(data)
     example = f"{data[whole.argmin()]:.4g}"
-    if data.max() <= _LOG_CEILING and (whole.mean() < 0.5 or _nearly_whole(2**data).all()):
+    if data.max() <= LOG_CEILING and (whole.mean() < 0.5 or is_whole(2**data, 1e-4).all()):
         return (
             f"has fractions such as {example} and nothing above {data.max():.3g}, "
             "as log-transformed or normalised expression does"
         )
-    totals = matrix @ np.ones(matrix.shape[1])
-    totals = totals[totals > 0]
-    if len(totals) > 2 and totals.std() < 0.01 * totals.mean():
+    if has_equal_totals(matrix):
+        total = data.sum(dtype=float) / np.count_nonzero(matrix.sum(axis=1))
         return (
-            f"has fractions such as {example}, and every cell sums to about {totals.mean():,.0f}, "
+            f"has fractions such as {example}, and every cell sums to about {total:,.0f}, "
             "as CPM, TPM or otherwise normalised expression does"
         )
-    rows = [row[row > 0] for row in np.split(matrix.data, matrix.indptr[1:51])[:-1] if row.any()]
-    units = {row.min() for row in rows if len(row) > 5 and _nearly_whole(row / row.min()).all()}
-    if len(units) > max(2, len(rows) / 2):
+    if has_own_units(matrix):
         return (
             f"has fractions such as {example}, and each cell's values are multiples of its own "
             "unit, as in expression that was divided by size factors"
         )
     return None
-
-
-def _nearly_whole(values: np.ndarray) -> np.ndarray:
-    return np.abs(values - np.rint(values)) <= 1e-4 * values
 
 
 def _matrices(adata: anndata.AnnData) -> dict[str | None, tuple[Any, Any]]:
@@ -98,15 +112,16 @@ def _matrices(adata: anndata.AnnData) -> dict[str | None, tuple[Any, Any]]:
     return found | {name: (x, adata.var_names) for name, x in layers.items() if x is not None}
 
 
-def _remedy(adata: anndata.AnnData, refused: str | None) -> str:
+def _remedy(adata: anndata.AnnData, refused: str | None) -> str | None:
     usable = [
         name
         for name, (matrix, _) in _matrices(adata).items()
-        if name != refused and not _not_counts(to_sparse(matrix))
+        if name != refused
+        and not (_not_expression(values := to_sparse(matrix)) or _not_counts(values))
     ]
     if None in usable:
         return "X holds counts: leave out --layer."
     if usable:
         best = max(map(str, usable), key=lambda name: "count" in name.lower())
         return f"The layer {best!r} holds counts: add --layer {best} (in Python, layer={best!r})."
-    return "Give the count matrix from before normalisation."
+    return None

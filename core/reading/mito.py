@@ -11,7 +11,7 @@ _USUAL_PREFIXES = ("mt-", "mt:", "mt.")
 
 
 def mito_table(
-    counts: Counts, obs: pd.DataFrame, var: pd.DataFrame, mito: str | None
+    counts: Counts, totals: np.ndarray, obs: pd.DataFrame, var: pd.DataFrame, mito: str | None
 ) -> Table | None:
     """A `percent` per cell, or None. `mito` is a column of cells or of genes, or a prefix."""
     if mito and mito.casefold() in (str(column).casefold() for column in obs.columns):
@@ -21,7 +21,7 @@ def mito_table(
     else:
         prefixes = (mito.casefold(),) if mito else _USUAL_PREFIXES
         chosen = np.array([gene.casefold().startswith(prefixes) for gene in counts.genes])
-    own, totals = counts.values @ chosen.astype(np.float64), counts.totals()
+    own = counts.totals(chosen)
     if not own.any():
         if mito:
             note(

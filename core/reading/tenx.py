@@ -3,24 +3,38 @@
 from pathlib import Path
 
 import anndata
+import h5py
 import pandas as pd
 import scipy
 
 from ..errors import InputError, listing
+from .features import other_modalities
 
-_EXPRESSION = "Gene Expression"
+_NOT_RNA = ("Antibody Capture", "CRISPR Guide Capture", "Multiplexing Capture", "Peaks")
+
+
+def size_of_10x_h5(file: h5py.File) -> int:
+    """Its number of barcodes."""
+    groups = (group for group in file.values() if isinstance(group, h5py.Group))
+    return max((len(group["barcodes"]) for group in groups if "barcodes" in group), default=0)
 
 
 def read_10x_h5(path: Path) -> anndata.AnnData:
     """The gene expression in a 10x HDF5 file."""
     import scanpy
 
-    return scanpy.read_10x_h5(path, gex_only=True)
+    adata = scanpy.read_10x_h5(path, gex_only=False)
+    return _expression_of(adata, adata.var.get("feature_types"))
+
+
+def size_of_10x_folder(path: Path) -> int:
+    """Its number of barcodes."""
+    return scipy.io.mminfo(_matrix_file(path))[1]
 
 
 def read_10x_folder(path: Path) -> anndata.AnnData:
     """A folder, or one .mtx file in it. Each file may be gzipped and share a prefix."""
-    matrix = _only(path, "", ".mtx") if path.is_dir() else path
+    matrix = _matrix_file(path)
     prefix = matrix.name.partition("matrix")[0] if "matrix" in matrix.name else ""
     barcodes, features = (
         pd.read_csv(file, sep="\t", header=None, dtype=str, keep_default_na=False)
@@ -39,9 +53,23 @@ def read_10x_folder(path: Path) -> anndata.AnnData:
     adata = anndata.AnnData(counts)
     adata.obs_names = barcodes[0].to_list()
     adata.var_names = features[min(1, features.shape[1] - 1)].to_list()
-    if 2 in features and (features[2] == _EXPRESSION).any():
-        return adata[:, (features[2] == _EXPRESSION).to_numpy()].copy()
-    return adata
+    return _expression_of(adata, features.get(2))
+
+
+def _expression_of(adata: anndata.AnnData, kinds: pd.Series | None) -> anndata.AnnData:
+    if kinds is None:
+        return adata
+    if kinds.isin(_NOT_RNA).all():
+        raise InputError(
+            f"The input has no gene expression, only {listing(kinds.unique())}. "
+            "Give the matrix of the RNA library."
+        )
+    other = other_modalities(kinds)
+    return adata[:, ~other].copy() if other.any() else adata
+
+
+def _matrix_file(path: Path) -> Path:
+    return _only(path, "", ".mtx") if path.is_dir() else path
 
 
 def _only(folder: Path, prefix: str, *endings: str) -> Path:

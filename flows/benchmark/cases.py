@@ -32,6 +32,7 @@ class Case:
     truth: Trajectory
     data: Dataset | Embedding
     known_genes: Table | None = None
+    wiring: Wiring | None = None
 
 
 def curve_cases() -> list[Case]:
@@ -58,7 +59,7 @@ def read_cases(
 ) -> list[Case]:
     """Read and check every input, so that a bad one is refused before any work."""
     cases = []
-    for name, source in _named(sources).items():
+    for name, source in named_sources(sources).items():
         try:
             with collect_notes() as notes:
                 dataset, adata, obs = read_dataset(source, settings)
@@ -69,7 +70,7 @@ def read_cases(
                     _known_genes(adata, true_genes, settings, seen.genes) if true_genes else None
                 )
                 true = read_truth(obs.iloc[seen.cells], adata.uns, truth, cells, truth_order)
-                case = Case(name, name, true, dataset, known)
+                case = Case(name, name, true, dataset, known, seen)
                 cases.append(replace(case, study=_study(adata, study_key)) if study_key else case)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
@@ -78,7 +79,8 @@ def read_cases(
     return cases
 
 
-def _named(sources: Sources) -> dict[str, Source]:
+def named_sources(sources: Sources) -> dict[str, Source]:
+    """Each input under a name of its own."""
     if isinstance(sources, Mapping):
         return {str(name): source for name, source in sources.items()}
     listed = [sources] if isinstance(sources, anndata.AnnData | Path | str) else list(sources)

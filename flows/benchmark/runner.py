@@ -1,6 +1,8 @@
 """A benchmark from its trials to its page."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,10 @@ from ...core.study_folder import BENCHMARK, StudyFolder
 from ...methods.pipeline import Pipeline
 from ..estimate import estimate_batches, require_memory
 from ..outputs import versions_of
-from ..rounds import run_rounds
+from ..resources import Resources
+from ..rounds import Work, run_work
 from ..schedule import Ledger
+from ..steps import libraries_of
 from .trials import Trial, trial_batches
 
 _ON_COUNTS = ("overall", "cor_dist", "featureimp_wcor")
@@ -27,54 +31,66 @@ def run_benchmark(
     trials: Sequence[Trial],
     pipelines: Mapping[str, Pipeline],
     folder: StudyFolder,
-    *,
-    workers: int | None,
-    progress: bool,
+    resources: Resources,
+    inputs: Sequence[Path],
 ) -> None:
     """Compute what the folder lacks, then write the tables and the page."""
-    from ...reports.page import write_report
-
     cases = list({trial.case.name: trial.case for trial in trials}.values())
     matrices = [case.data.counts.values for case in cases if isinstance(case.data, Dataset)]
-    folder.check_usable(BENCHMARK)
-    ledger = Ledger(folder.store)
-    batches = trial_batches(trials, ledger)
-    expected = estimate_batches(
-        batches,
-        workers,
+    expect = partial(
+        estimate_batches,
+        resources=resources,
         entries=max((matrix.shape[0] * matrix.shape[1] for matrix in matrices), default=0),
         n_counts=[0, *(matrix.nnz for matrix in matrices)],
         n_results=sum(trial.case.truth.n_cells for trial in trials),
     )
-    require_memory(expected)
+    require_memory(expect([]))
     with folder.claimed(BENCHMARK):
-        folder.store.clear_scratch()
-        if batches:
-            run_rounds(
-                BENCHMARK, folder, ledger, first=batches, expected=expected, progress=progress
-            )
-        headline = _ON_COUNTS if matrices else _ON_POINTS
-        metrics = [
-            name
-            for name in (METRICS if matrices else _ON_POINTS)
-            if name not in _NEED_TRUE_GENES or cases[0].known_genes
-        ]
-        scores = pd.DataFrame(_row(trial, metrics, folder, ledger) for trial in trials)
-        units = ["dataset"] + ["study"] * (scores["study"].nunique() < len(cases))
-        statuses = {
-            status: int((scores["status"] == status).sum()) for status in ("done", "failed")
-        }
-        summary = {
-            BENCHMARK: {"headline": headline, "metrics": metrics, **statuses},
-            "pipelines": {label: pipeline.id for label, pipeline in pipelines.items()},
-            "versions": versions_of(p for each in pipelines.values() for p in each.plugins),
-        }
-        with folder.rewriting(summary):
-            folder.write_table("scores", scores)
-            tests = (paired_tests(scores, headline, unit) for unit in units)
-            folder.write_table("tests", pd.concat(tests))
-            folder.write_table("datasets", _datasets(trials, ledger))
-        write_report(folder)
+        ledger = Ledger(folder.store)
+        batches = trial_batches(trials, ledger)
+        work = Work(
+            kind=BENCHMARK,
+            folder=folder,
+            ledger=ledger,
+            first=batches,
+            finish=partial(_finish, trials, pipelines, folder, ledger, inputs),
+            expected=expect(batches),
+            libraries=libraries_of(p for each in pipelines.values() for p in each.plugins),
+            outline=[f"{len(pipelines)} methods on {len(cases)} datasets: {len(trials):,} runs"],
+        )
+        run_work(work, resources)
+
+
+def _finish(
+    trials: Sequence[Trial],
+    pipelines: Mapping[str, Pipeline],
+    folder: StudyFolder,
+    ledger: Ledger,
+    inputs: Sequence[Path],
+) -> None:
+    from ...reports import page
+
+    on_counts = isinstance(trials[0].case.data, Dataset)
+    headline = _ON_COUNTS if on_counts else _ON_POINTS
+    metrics = [
+        name
+        for name in (METRICS if on_counts else _ON_POINTS)
+        if name not in _NEED_TRUE_GENES or trials[0].case.known_genes
+    ]
+    scores = pd.DataFrame(_row(trial, metrics, folder, ledger) for trial in trials)
+    units = ["dataset"] + ["study"] * (scores["study"].nunique() < scores["dataset"].nunique())
+    statuses = {status: int((scores["status"] == status).sum()) for status in ("done", "failed")}
+    summary = {
+        BENCHMARK: {"headline": headline, "metrics": metrics, **statuses},
+        "pipelines": {label: pipeline.id for label, pipeline in pipelines.items()},
+        "versions": versions_of(p for each in pipelines.values() for p in each.plugins),
+    }
+    with folder.rewriting(summary, inputs):
+        folder.write_table("scores", scores)
+        folder.write_table("tests", pd.concat(paired_tests(scores, headline, u) for u in units))
+        folder.write_table("datasets", _datasets(trials, ledger))
+    if not folder.is_drawn:
+        page.write_report(folder)
 
 
 def _row(

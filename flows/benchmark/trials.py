@@ -10,7 +10,6 @@ from ...methods.pipeline import Pipeline
 from ..schedule import Batch, Ledger, pending_batches
 from ..settings import Settings
 from ..steps import Step
-from ..wiring import Wiring
 from .cases import Case
 
 _FOREST_SECONDS = 1.0
@@ -33,7 +32,7 @@ def plan_trials(
 ) -> list[Trial]:
     """Every trial, by dataset. A method that is not random has the same steps for all seeds."""
     seeds = range(settings.seed, settings.seed + n_seeds)
-    return [trial for case in cases for trial in _trials(case, pipelines, settings, seeds)]
+    return [trial for case in cases for trial in _trials(case, pipelines, seeds)]
 
 
 def trial_batches(trials: Sequence[Trial], ledger: Ledger) -> list[Batch]:
@@ -47,14 +46,13 @@ def trial_batches(trials: Sequence[Trial], ledger: Ledger) -> list[Batch]:
     return pending_batches(wanted, ledger)
 
 
-def _trials(
-    case: Case, pipelines: Mapping[str, Pipeline], settings: Settings, seeds: range
-) -> Iterator[Trial]:
+def _trials(case: Case, pipelines: Mapping[str, Pipeline], seeds: range) -> Iterator[Trial]:
     against = {"truth": Step.given("truth", case.truth)}
     if isinstance(case.data, Embedding):
         shown = Step.given("points", case.data)
     else:
-        wiring = Wiring.of_detected(case.data, settings)
+        assert case.wiring
+        wiring = case.wiring
         viewed = wiring.steps(Pipeline.parse("none/log/umap", {}))
         shown, inputs = viewed["reduce"], against | {"expression": viewed["normalize"]}
         against["genes"] = Step.of_function(

@@ -10,7 +10,9 @@ from ..registry import register
 from ..shared.depth import library_sizes, log_normalised
 
 
-@register("normalize", name="log", version=1, random=False, cost=Cost(entries=0.1))
+@register(
+    "normalize", name="log", version=1, random=False, takes_normalised=True, cost=Cost(entries=0.1)
+)
 @dataclass(frozen=True, kw_only=True)
 class Log:
     """Scale every cell to the median library size, then take log(1 + x)."""

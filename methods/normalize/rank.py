@@ -10,7 +10,9 @@ from ..interface import Cost
 from ..registry import register
 
 
-@register("normalize", name="rank", version=1, random=False, cost=Cost(entries=0.3))
+@register(
+    "normalize", name="rank", version=1, random=False, takes_normalised=True, cost=Cost(entries=0.3)
+)
 @dataclass(frozen=True, kw_only=True)
 class Rank:
     """Rank the genes within each cell, so that only their order counts."""

@@ -10,7 +10,14 @@ from ..registry import register
 
 
 @register(
-    "reduce", name="own", version=1, takes=Counts, needs=("embedding",), random=False, cost=Cost()
+    "reduce",
+    name="own",
+    version=1,
+    takes=Counts,
+    needs=("embedding",),
+    random=False,
+    takes_normalised=True,
+    cost=Cost(),
 )
 @dataclass(frozen=True, kw_only=True)
 class OwnEmbedding:

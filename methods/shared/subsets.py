@@ -57,19 +57,23 @@ def make_subsets(
     mads: Sequence[float],
     gene_percents: Sequence[float],
     mito_percents: Sequence[float],
+    is_gene: np.ndarray,
 ) -> list[Subset]:
     """Every combination of thresholds, the most lenient first. An unknown `mito` share passes."""
     cell_order, gene_order = scrambled_order(counts.cells), scrambled_order(counts.genes)
     subsets = []
     cut_offs = sorted(set(mito_percents), reverse=True) or [np.nan]
+    detected = counts.genes_per_cell(is_gene)
+    everywhere = counts.cells_per_gene()
     for n_mads, cut_off in product(sorted(set(mads), reverse=True), cut_offs):
-        passing = passing_cells(counts.genes_per_cell(), groups, n_mads) & ~(mito > cut_off)
+        passing = passing_cells(detected, groups, n_mads) & ~(mito > cut_off)
         cells = cell_order[passing[cell_order]]
-        block = counts.values[cells]
-        detected_in = np.bincount(block.indices, minlength=len(counts.genes))
+        dropped = counts.values[np.flatnonzero(~passing)]
+        detected_in = everywhere - np.bincount(dropped.indices, minlength=len(counts.genes))
         for percent in sorted(set(gene_percents)):
-            common = detected_in >= max(1, ceil(round(percent * len(cells) / 100, 9)))
-            kept, genes = cells[block @ common.astype("f4") > 0], gene_order[common[gene_order]]
+            common = is_gene & (detected_in >= max(1, ceil(round(percent * len(cells) / 100, 9))))
+            has_counts = counts.values @ common.astype("f4") > 0
+            kept, genes = cells[has_counts[cells]], gene_order[common[gene_order]]
             content = digest(counts.cells[kept], counts.genes[genes])
             subsets.append(
                 Subset(n_mads, percent, cut_off, kept, genes, len(cells) - len(kept), content)

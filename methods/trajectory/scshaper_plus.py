@@ -19,6 +19,7 @@ from ..registry import register
     name="scshaper_plus",
     version=1,
     takes=Counts,
+    takes_normalised=True,
     libraries=("scikit-misc", "scikit-learn"),
     cost=Cost(cells=0.6, entries=0.8, cell_pairs=0.1, pairs_up_to=MAX_CELLS),
 )

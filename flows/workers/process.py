@@ -1,19 +1,21 @@
-"""What runs inside a worker process: numerics alone, with no Prefect."""
+"""What runs inside a worker process: numerics alone, with no Prefect and no Dask."""
 
+import faulthandler
 import os
 import signal
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import AnalysisError
-from ..core.store import Record, Store
-from .steps import perform
+from ...core.errors import AnalysisError, StorageError
+from ...core.store import Record, Store
+from ..steps import perform
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ class Job:
     compute: Callable[..., Any]
     inputs: dict[str, str]
     scratch: bool
+    time_limit: float
 
 
 def start(parent: int, log: Path) -> None:
     """Send output to the log, leave Ctrl-C to the parent, and exit when it does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with log.open("ab") as file:
+    with suppress(OSError), log.open("ab") as file:  # the first save reports a full disk
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
@@ -42,13 +45,19 @@ def run(study: Path, job: Job) -> Record | str:
     store = _store(study)
     try:
         inputs = {role: store.load(key) for role, key in job.inputs.items()}
+        # This watchdog also ends code that never lets Python run, and logs where it was stuck.
+        faulthandler.dump_traceback_later(job.time_limit, exit=True, file=2)
         value, record = perform(job.compute, job.identity, inputs)
-        store.save(job.key, value, record, scratch=job.scratch)
     except (Exception, SystemExit) as error:
-        print(f"{job.name} failed\n{traceback.format_exc()}", flush=True)
+        with suppress(OSError):
+            os.write(2, f"{job.name} failed\n{traceback.format_exc()}\n".encode(errors="replace"))
         return (
             str(error) if isinstance(error, AnalysisError) else f"{type(error).__name__}: {error}"
         )
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+    with StorageError.on_failure(study):
+        store.save(job.key, value, record, scratch=job.scratch)
     return record
 
 
@@ -58,9 +67,6 @@ def _store(study: Path) -> Store:
 
 
 def _exit_with(parent: int) -> None:
-    import psutil
-
-    process = psutil.Process(parent)
-    while process.is_running() and os.getppid() == parent:
+    while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)

@@ -3,107 +3,85 @@
 import logging
 import os
 import secrets
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
-
-_START_TIMEOUT = 300
-_NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-}
+from ...core.errors import InputError
+from .own_server import NO_TELEMETRY, own_server
 
 
 @contextmanager
-def prefect_connection(log: Path) -> Iterator[None]:
-    """Within the block, flows run quietly against a server that is up."""
+def prefect_connection(log: Path) -> Iterator[bool]:
+    """Within the block, flows run quietly against a server. Yields whether it is the user's."""
     with ExitStack() as stack:
-        home = Path(
-            stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="scsteady-", ignore_cleanup_errors=True)
-            )
-        )
-        bypass = ",".join(
-            filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
-        )
-        variables = _NO_TELEMETRY | {"no_proxy": bypass}
-        # Prefect creates its home on import. An existing one is read, as it may name a server.
-        if not Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser().exists():
-            variables["PREFECT_HOME"] = str(home)
-        stack.enter_context(_environment(variables))
-        # Importing Prefect also gives the caller's root logger a handler.
-        stack.callback(setattr, logging.root, "handlers", list(logging.root.handlers))
-
+        home = stack.enter_context(quiet_environment())
         from prefect import settings
 
-        url = os.environ.get("PREFECT_API_URL") or settings.get_current_settings().api.url
-        if url:
+        if url := named_server():
             stack.enter_context(settings.temporary_settings({settings.PREFECT_API_URL: url}))
         else:
             stack.enter_context(_private_server(home, log))
         stack.enter_context(_quiet_console())
-        _require_reachable()
+        require_reachable()
         stack.callback(_flush)
-        yield
+        yield bool(url)
+
+
+def server_is_named() -> bool:
+    """Whether the user's environment or Prefect profile names a server."""
+    with quiet_environment():
+        return bool(named_server())
+
+
+def named_server() -> str | None:
+    """The address of the user's server. Call it inside `quiet_environment`."""
+    from prefect import settings
+
+    return os.environ.get("PREFECT_API_URL") or settings.get_current_settings().api.url
+
+
+@contextmanager
+def quiet_environment() -> Iterator[Path]:
+    """A block in which importing Prefect reports and leaves nothing. Yields a temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="scsteady-", ignore_cleanup_errors=True) as home:
+        bypass = [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]
+        variables = NO_TELEMETRY | {"no_proxy": ",".join(filter(None, bypass))}
+        # Prefect creates its home on import. An existing one is read, as it may name a server.
+        if not Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser().exists():
+            variables["PREFECT_HOME"] = home
+        handlers = list(logging.root.handlers)  # importing Prefect adds one
+        try:
+            with _environment(variables):
+                yield Path(home)
+        finally:
+            logging.root.handlers = handlers
 
 
 @contextmanager
 def _private_server(home: Path, log: Path) -> Iterator[None]:
-    # The password keeps other users of a shared machine out of the loopback port.
     password = f"scsteady:{secrets.token_hex(16)}"
-    variables = {
-        name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")
-    }
-    variables |= _NO_TELEMETRY | {
-        "PREFECT_HOME": str(home),
-        "PREFECT_SERVER_API_AUTH_STRING": password,
-        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
-    }
-    log.parent.mkdir(exist_ok=True)
-    with log.open("wb") as output:
-        server = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("server_main.py"))],
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            cwd=home,
-            env=variables,
-            start_new_session=True,
-        )
-    try:
+    with own_server(home, log, password) as started:
         import prefect.flow_engine  # noqa: F401 - loads while the server starts
         from prefect import settings
 
-        deadline = time.monotonic() + _START_TIMEOUT
-        while not (home / "port").exists():
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise ChildProcessError(f"Prefect's server did not start. Its output is in {log}.")
-            time.sleep(0.05)
         private: dict[Any, Any] = {
             settings.PREFECT_HOME: home,
-            settings.PREFECT_API_URL: f"http://127.0.0.1:{(home / 'port').read_text()}/api",
+            settings.PREFECT_API_URL: f"{started()}/api",
             settings.PREFECT_API_AUTH_STRING: password,
             settings.PREFECT_API_KEY: None,
             settings.PREFECT_LOGGING_TO_API_ENABLED: False,
         }
         with settings.temporary_settings(private):
             yield
-    finally:
-        server.kill()
-        server.communicate()
 
 
-def _require_reachable() -> None:
+def require_reachable() -> None:
+    """Refuse a server that does not answer, or does not let us in."""
+    import httpx
     from prefect.client.orchestration import get_client
 
     with get_client(sync_client=True) as client:
@@ -112,6 +90,14 @@ def _require_reachable() -> None:
                 f"The Prefect server at {client.api_url} cannot be reached ({problem}). Start it, "
                 "or unset PREFECT_API_URL and scsteady runs a private one."
             )
+        try:
+            client.read_flows(limit=1)
+        except httpx.HTTPStatusError as error:
+            raise InputError(
+                f"The Prefect server at {client.api_url} answers {error.response.status_code} "
+                f"{error.response.reason_phrase}. Check that PREFECT_API_URL ends in /api, and set "
+                "PREFECT_API_AUTH_STRING or PREFECT_API_KEY if it needs one."
+            ) from None
 
 
 def _flush() -> None:

@@ -1,0 +1,37 @@
+"""Normalised expression, for users who have no counts."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import note
+from .signatures import LOG_CEILING, has_equal_totals, has_own_units, is_whole
+
+_BASES = {"2": 2.0, "e": np.e, "10": 10.0}
+_SAMPLE = 200
+
+
+def on_linear_scale(matrix: Any) -> Any:
+    """Non-negative expression, with any log(1 + x) undone."""
+    if is_whole(matrix.data).all():
+        note("The values are whole numbers. If they are counts, leave out --normalised.")
+        return matrix
+    if matrix.data.max() > LOG_CEILING:
+        note("The values are taken as normalised expression on a linear scale, such as TPM.")
+        return matrix
+    fitting = (
+        name
+        for name, base in _BASES.items()
+        if has_equal_totals(undone := _unlogged(matrix[:_SAMPLE], base), 0.002)
+        or has_own_units(undone)
+    )
+    # Too small a base only rescales the logs that come later. Too large a one distorts them.
+    name = next(fitting, "2")
+    note(f"The values are taken as log(1 + x) of normalised expression, in base {name}.")
+    return _unlogged(matrix, _BASES[name])
+
+
+def _unlogged(matrix: Any, base: float) -> Any:
+    undone = matrix.copy()
+    undone.data = np.expm1(matrix.data * np.float32(np.log(base)))
+    return undone

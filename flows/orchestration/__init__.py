@@ -1,0 +1,1 @@
+"""Everything that imports Prefect: servers, flows, artifacts and deployments."""

@@ -1,0 +1,69 @@
+"""Starting a Prefect server of our own on loopback, behind a password."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+}
+_START_TIMEOUT = 300
+
+
+@contextmanager
+def own_server(
+    home: Path, log: Path, password: str, *, ui_port: int | None = None
+) -> Iterator[Callable[[], str]]:
+    """Yield a function that waits for the server, and gives its address.
+
+    With a `ui_port` it has a UI and keeps `home`. Otherwise it only serves one run.
+    """
+    variables = {
+        name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")
+    }
+    variables |= NO_TELEMETRY | _server_settings(home, password)
+    (home / "port").unlink(missing_ok=True)
+    script = Path(__file__).with_name("server_main.py")
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            [sys.executable, "-P", str(script), *([] if ui_port is None else [str(ui_port)])],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            cwd=home,
+            env=variables,
+            start_new_session=True,
+        )
+
+    def address() -> str:
+        deadline = time.monotonic() + _START_TIMEOUT
+        while not (home / "port").exists():
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise ChildProcessError(f"Prefect's server did not start. Its output is in {log}.")
+            time.sleep(0.05)
+        return f"http://127.0.0.1:{(home / 'port').read_text()}"
+
+    try:
+        yield address
+    finally:
+        server.kill()
+        server.communicate()
+
+
+def _server_settings(home: Path, password: str) -> dict[str, str]:
+    return {
+        "PREFECT_HOME": str(home),
+        # Whoever can reach the API can run code as its owner, and machines are often shared.
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+        "PREFECT_UI_API_URL": "/api",
+        "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }

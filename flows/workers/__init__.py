@@ -1,0 +1,1 @@
+"""The processes that compute: on this machine, or on a Dask cluster."""
