@@ -12,6 +12,7 @@ from .analyses.direction import ARBITRARY
 from .analyses.gene_trends import gene_trends
 from .core.errors import InputError, collect_notes, listing
 from .core.files import replacing
+from .core.reading.annotations import writable
 from .core.tables import write_csv
 from .flows.ordering import cell_limit, order_cells
 from .flows.plan import open_input
@@ -100,8 +101,5 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
 def _write_h5ad(adata: anndata.AnnData, annotations: pd.DataFrame, path: Path) -> None:
     ours = [name for name in adata.obs if name.startswith(tl.KEY)]
     table = annotations.drop(columns=ours, errors="ignore")
-    # HDF5 cannot hold a column that mixes text with numbers or gaps.
-    text = [name for name in table if table[name].dtype == object]
-    mixed = {name: pd.Categorical(table[name].map(str, na_action="ignore")) for name in text}
-    adata.obs = table.assign(**mixed, **{name: adata.obs[name].to_numpy() for name in ours})
+    adata.obs = writable(table).assign(**{name: adata.obs[name].to_numpy() for name in ours})
     adata.write_h5ad(path)

@@ -50,8 +50,11 @@ class Store:
                     np.save(file, array)
             about["scratch"], arrays = list(arrays), {}
             # A matrix that is made again keeps its first record, so that no table changes.
-            if earlier := self.record(key):
-                about["record"] = asdict(earlier)
+            if self.record(key):
+                earlier = self._about(key)
+                about["record"] = earlier["record"]
+                if about == earlier:
+                    return
         write_archive(self._path(key), {"about": np.array(json.dumps(about)), **arrays})
 
     def load(self, key: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from llvmlite import binding
 
 from ..analyses import diagnostics
 from ..analyses.repeatability import aggregate, without_free_agreement
@@ -145,7 +146,7 @@ def _summary(
         "versions": versions_of(plugins.values()),
         "machine": {
             "system": platform.system(),
-            "cpu": platform.machine(),
+            "cpu": f"{platform.machine()} {binding.get_host_cpu_name()}",
             "threads_per_worker": 1,
         },
         "input_hash": dataset.content_hash,

@@ -11,6 +11,7 @@ import scipy
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import InputError, note
+from ..core.reading.annotations import writable
 from ..core.store import Record, Store
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters, Counts, Transport
@@ -74,7 +75,7 @@ def replay(
         results["normalize"].values
         if "normalize" in results
         else scipy.sparse.csr_matrix(counts.values),
-        obs=obs.iloc[wiring.cells].set_axis(pd.Index(counts.cells.tolist())),
+        obs=writable(obs.iloc[wiring.cells]).set_axis(pd.Index(counts.cells.tolist())),
         var=pd.DataFrame(index=counts.genes.tolist()),
         uns={"scsteady": {"pipeline": pipeline.id, "seed": wiring.settings.seed, "notes": notes}},
     )

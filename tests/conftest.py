@@ -1,9 +1,12 @@
+import contextlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import anndata
 import numpy as np
+import psutil
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
@@ -11,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import scsteady
 
-from helpers import TWO_SUBSETS, as_counts
+from helpers import TWO_SUBSETS, as_counts, processes_of
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -76,6 +79,41 @@ def line_study(line, prefect_server, tmp_path_factory):
     return scsteady.run(line, folder, time="time", subsets=TWO_SUBSETS, workers=2, progress=False)
 
 
+@pytest.fixture
+def workspace(line, tmp_path, monkeypatch):
+    """A folder in which commands find line.h5ad and the faulty plug-ins, and no Prefect server."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+        monkeypatch.delenv(name)
+    line.write_h5ad("line.h5ad")
+    (about := tmp_path / "extra-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: extra\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[scsteady.methods]\na = faulty_plugins")
+    return tmp_path
+
+
+@pytest.fixture
+def launch(workspace):
+    """Start a command in the workspace, with its output in `NAME.log`. None outlives the test."""
+    variables = {
+        "STUDY_MARKER": str(workspace),
+        "PREFECT_HOME": str(workspace / "home"),
+        "PYTHONPATH": os.pathsep.join([str(workspace), str(CHECKOUT / "tests")]),
+        "DO_NOT_TRACK": "1",
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    }
+
+    def start(name, arguments, **more):
+        with (workspace / f"{name}.log").open("w") as log:
+            environment = os.environ | variables | more
+            return subprocess.Popen(arguments, stdout=log, stderr=log, env=environment)
+
+    yield start
+    for process in processes_of(workspace):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
 @pytest.fixture(scope="module", params=["synthetic", "rnamix_celseq2"])
 def reference_case(request, shared):
     """An input of the preprocessing references, and a function that loads one of them."""
@@ -91,18 +129,23 @@ def reference_case(request, shared):
 
 
 @pytest.fixture
-def browse():
-    """Open a report offline, and pass its page to a function. Any error or request fails."""
+def chromium():
     programs = ("chromium", "chromium-browser", "google-chrome")
     browser = os.environ.get("SCSTEADY_BROWSER") or next(
         filter(None, map(shutil.which, programs)), None
     )
     if browser is None:
         pytest.skip("no Chromium on PATH: set SCSTEADY_BROWSER")
+    return browser
+
+
+@pytest.fixture
+def browse(chromium):
+    """Open a report offline, and pass its page to a function. Any error or request fails."""
 
     def open_report(folder, check):
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
+            page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
             problems = []
             page.on("pageerror", lambda error: problems.append(error))
             page.on("request", lambda r: r.url.endswith("report.html") or problems.append(r.url))

@@ -1,6 +1,9 @@
 """Plug-ins that misbehave, or whose result is known. Workers import them from here."""
 
+import ctypes
 import os
+import resource
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +37,14 @@ class Flaky:
         if embedding.n_cells < self.below and Path(self.while_exists).exists():
             if self.fault == "exit":
                 os._exit(1)
+            if self.fault == "hang":
+                ctypes.PyDLL(None).sleep(600)  # as native code that never lets Python run
+            while self.fault == "wait" and Path(self.while_exists).exists():
+                Path(f"{self.while_exists}.{os.getpid()}").touch()
+                time.sleep(0.05)
             if self.fault == "raise":
                 raise ValueError("<b>no luck</b>")
-            order = order * np.nan
+            order = order * np.nan if self.fault == "nan" else order
         return Trajectory.line(order, cells=embedding.cells)
 
 
@@ -57,3 +65,14 @@ class Noisy:
     def run(self, counts: Counts, *, rng):
         values = np.log1p(counts.values.toarray()) + rng.normal(0, 2.5, counts.values.shape)
         return Expression(values, cells=counts.cells, genes=counts.genes)
+
+
+@register("trajectory", name="on_all_genes", version=1, takes=Expression, random=False)
+@dataclass(frozen=True, kw_only=True)
+class OnAllGenes(Flaky):
+    """`flaky`, while it holds a scratch matrix."""
+
+
+def start_on_a_full_disk(parent, log):
+    """In place of a worker's start: it can then write no file as large as a matrix."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -1,8 +1,11 @@
+import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.stats import spearmanr
 
 from scsteady.flows.plan import make_plan, read_dataset
@@ -27,6 +30,38 @@ def cli(*arguments, **options):
     return subprocess.run(
         command(*arguments), capture_output=True, text=True, timeout=400, **options
     )
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
+
+
+def processes_of(workspace):
+    """Every live process that a test started in its workspace."""
+    return [
+        process
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get("STUDY_MARKER") == str(workspace)
+    ]
+
+
+def waiting_workers(gate):
+    """The live processes that are stuck in `flaky(fault=wait)`."""
+    found = {int(path.suffix[1:]) for path in gate.parent.glob(f"{gate.name}.*")}
+    return [
+        p
+        for p in psutil.process_iter(["status"])
+        if p.pid in found and p.info["status"] != "zombie"
+    ]
 
 
 def tables_of(folder):

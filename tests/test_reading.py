@@ -116,7 +116,7 @@ def test_missing_and_damaged_files(tmp_path):
         read(tmp_path / "absent.h5ad")
     with pytest.raises(InputError, match="Check that it is complete"):
         read(write(tmp_path, b"\x89HDF\r\n\x1a\n", "cut.h5ad"))
-    with pytest.raises(InputError, match="Export it from R"):
+    with pytest.raises(InputError, match="In R, write its counts"):
         read(write(tmp_path, b"x", "seurat.rds"))
 
 

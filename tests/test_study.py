@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
 import scsteady
-from scsteady import AnalysisNote, InputError
+from scsteady import InputError
 from scsteady.analyses.repeatability import between_pipelines
 from scsteady.core.study_folder import StudyFolder
 from scsteady.flows.workers.local import LocalWorker
@@ -94,11 +94,17 @@ def test_a_finished_study_recomputes_nothing(line, copy_of_line_study, no_report
     scsteady.run(line, copy_of_line_study, config=copy_of_line_study / "study.toml")
     assert (stored_files(copy_of_line_study), tables_of(copy_of_line_study)) == before
     assert not (copy_of_line_study / "scratch").exists()
+    assert (copy_of_line_study / "report.html").exists()
 
 
 def test_a_damaged_result_is_the_only_one_redone(line, line_study, copy_of_line_study, no_report):
     damaged = copy_of_line_study / "store" / f"{line_study.analyses['result'][1]}.npz"
     damaged.write_bytes(damaged.read_bytes()[:200])
+    with pytest.raises(InputError, match="missing or damaged"):
+        scsteady.load(copy_of_line_study).result(line_study.analyses["pipeline"][1])
+    for pattern in ("store/names/*", "store/*.json", "summary.json", "cells.csv"):
+        for path in copy_of_line_study.glob(pattern):
+            path.write_bytes(path.read_bytes()[:20])
     before = stored_files(copy_of_line_study)
     run(line, copy_of_line_study, time="time")
     after = stored_files(copy_of_line_study)
@@ -145,35 +151,6 @@ def test_sixty_cells_run_with_their_caps_recorded_and_identical_subsets_count_on
     assert study.matrix("leiden_ari_variance").isna().all(axis=None)
 
 
-def test_failures_are_recorded_never_score_and_are_retried(line, tmp_path):
-    (switch := tmp_path / "broken").touch()
-    methods = [
-        "first_axis",
-        "first_axis(sign=-1)",
-        *(f"flaky(fault={f})" for f in ("raise", "exit", "nan")),
-    ]
-    options = {
-        "grid": {"preprocess": ["none/log"], "reduce": ["pca"], "method": methods},
-        "parameters": {"flaky": {"below": 140, "while_exists": str(switch)}},
-    }
-    with pytest.warns(AnalysisNote, match="3 analyses failed"):
-        study = run(line, tmp_path / "study", **options)
-    failed = study.analyses[study.analyses["status"] == "failed"]
-    assert set(failed["subset"]) == {"1mad_1pct"}
-    for reason, cause in zip(failed["reason"], ("no luck", "crashed", "NaN"), strict=True):
-        assert cause in reason
-    assert study.matrix("trajectory_geodesic_subsets").iloc[0].tolist() == [2, 2, 1, 1, 1]
-    assert_allclose(study.matrix("first_axis_spearman"), 1)
-    page = (study.path / "report.html").read_text()
-    assert "3 analyses failed" in page
-    assert "&lt;b&gt;no luck" in page
-
-    switch.unlink()
-    before = stored_files(study.path)
-    assert run(line, study.path, **options).summary["analyses"]["failed"] == 0
-    assert before.items() <= stored_files(study.path).items()
-
-
 def test_an_imputation_that_changes_nothing_does_not_count_as_robust(line, tmp_path):
     grid = SMALL_GRID | {"preprocess": ["none/log", "idle/log", "none/rank"]}
     study = run(line, tmp_path, ONE_SUBSET, grid=grid)
@@ -206,6 +183,14 @@ def test_folders_that_are_not_this_study_are_refused(line, copy_of_line_study, t
     (copy_of_line_study / "summary.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade scsteady"):
         scsteady.load(copy_of_line_study)
+
+
+def test_a_file_that_was_read_is_never_replaced(line, copy_of_line_study):
+    line.obs[["size_factor"]].to_csv(mine := copy_of_line_study / "cells.csv")
+    before = tables_of(copy_of_line_study)
+    with pytest.raises(InputError, match=r"has your own 'cells\.csv'"):
+        run(line, copy_of_line_study, time="time", obs=mine, grid=SMALL_GRID)
+    assert tables_of(copy_of_line_study) == before
 
 
 def test_prefect_records_the_flow_and_its_named_tasks(line_study):

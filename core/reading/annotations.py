@@ -48,6 +48,15 @@ def merge_obs(obs: pd.DataFrame, path: Path) -> pd.DataFrame:
     return pd.concat([obs.drop(columns=table.columns, errors="ignore"), table], axis=1)
 
 
+def writable(obs: pd.DataFrame) -> pd.DataFrame:
+    """With mixed columns as categories of text: HDF5 cannot hold text beside numbers or gaps."""
+    mixed = obs.copy()
+    for index, (_, column) in enumerate(obs.items()):
+        if column.dtype == object and not all(isinstance(value, str) for value in column):
+            mixed.isetitem(index, pd.Categorical(column.map(str, na_action="ignore")))
+    return mixed
+
+
 def find_column(obs: pd.DataFrame, name: str, option: str) -> pd.Series:
     """The column of this name, or else the only one that differs from it in letter case."""
     labels = [str(column) for column in obs.columns]

@@ -22,7 +22,11 @@ def prefect_connection(log: Path) -> Iterator[bool]:
         from prefect import settings
 
         if url := named_server():
-            stack.enter_context(settings.temporary_settings({settings.PREFECT_API_URL: url}))
+            # With Prefect's five retries, a lost server holds a finished run up for minutes.
+            retries: dict[Any, Any] = {settings.PREFECT_CLIENT_MAX_RETRIES: 2}
+            stack.enter_context(
+                settings.temporary_settings({settings.PREFECT_API_URL: url}, retries)
+            )
         else:
             stack.enter_context(_private_server(home, log))
         stack.enter_context(_quiet_console())

@@ -14,6 +14,13 @@ NO_TELEMETRY = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
+_FOR_ONE_RUN = dict.fromkeys(
+    (
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED",
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED",
+    ),
+    "false",
+)
 _START_TIMEOUT = 300
 
 
@@ -29,6 +36,7 @@ def own_server(
         name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")
     }
     variables |= NO_TELEMETRY | _server_settings(home, password)
+    variables |= _FOR_ONE_RUN if ui_port is None else {}
     (home / "port").unlink(missing_ok=True)
     script = Path(__file__).with_name("server_main.py")
     with log.open("wb") as output:

@@ -3,11 +3,17 @@
 Given a port, it has a UI and its services. Without one it is private to a run, and leaves nothing.
 """
 
+import gc
 import os
 import shutil
 import socket
+import sqlite3
 import sys
 import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 
@@ -16,18 +22,41 @@ def main(port: int | None) -> None:
     threading.Thread(target=_exit_when_abandoned, args=(home, private), daemon=True).start()
     listener = socket.create_server(("127.0.0.1", port or 0))
 
+    gc.disable()  # what is loaded at the start stays, so looking for garbage only costs time
     import uvicorn
     from prefect.server.api.server import create_app
 
     class AnnouncingServer(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
+            with _from_template(home / "prefect.db") if private else nullcontext():
+                await super().startup(sockets)
+            gc.freeze()
+            gc.enable()
             if self.started:
                 (home / "starting").write_text(str(listener.getsockname()[1]))
                 (home / "starting").replace(home / "port")
 
     config = uvicorn.Config(create_app(ephemeral=private), log_level="warning", access_log=False)
     AnnouncingServer(config).run([listener])
+
+
+@contextmanager
+def _from_template(database: Path) -> Iterator[None]:
+    """Start from an empty database of an earlier run. Migrating one is half of the start-up."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "scsteady"
+    template = cache / f"prefect-{version('prefect')}.db"
+    with suppress(OSError):
+        shutil.copyfile(template, database)
+    yield
+    with suppress(OSError, sqlite3.Error):
+        if not template.exists():
+            cache.mkdir(parents=True, exist_ok=True)
+            temporary = cache / f"{uuid.uuid4().hex}.partial"
+            with closing(sqlite3.connect(database)) as connection:
+                connection.execute("VACUUM INTO ?", [str(temporary)])
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            temporary.replace(template)
 
 
 def _exit_when_abandoned(home: Path, private: bool) -> None:
