@@ -249,3 +249,22 @@ def test_roots_and_columns(adata):
     ]:
         with pytest.raises(InputError, match=message):
             read(adata, **options)
+
+
+@pytest.mark.parametrize(
+    ("labels", "values"),
+    [
+        (["0,637", "1,500", "2"], [0.637, 1.5, 2]),
+        (["1,005.94", "1,500", "3.5"], [1005.94, 1500, 3.5]),
+        (["1,500", "2,000", "3"], [np.nan, np.nan, 3]),
+        (["1,5", "day 2"], [1.5, np.nan]),
+    ],
+)
+def test_a_comma_in_a_number_is_read_as_the_column_shows(labels, values):
+    np.testing.assert_array_equal(plain_numbers(labels), values)
+
+
+def test_an_obs_column_replaces_one_that_differs_only_in_case(tmp_path):
+    (tmp_path / "obs.csv").write_text("cell,Day\na,1\nb,2\n")
+    merged = merge_obs(pd.DataFrame({"day": [9, 9]}, ["a", "b"]), tmp_path / "obs.csv")
+    assert merged.to_dict("list") == {"Day": ["1", "2"]}

@@ -45,7 +45,8 @@ def merge_obs(obs: pd.DataFrame, path: Path) -> pd.DataFrame:
         raise InputError(f"{path.name} has different rows for {repeated}. Keep one row per cell.")
     columns = [index for index, name in enumerate(table.columns) if index != key and name]
     table = table.iloc[:, columns].set_axis(names).loc[obs.index]
-    return pd.concat([obs.drop(columns=table.columns, errors="ignore"), table], axis=1)
+    replaced = obs.columns.astype(str).str.casefold().isin(table.columns.str.casefold())
+    return pd.concat([obs.loc[:, ~replaced], table], axis=1)
 
 
 def writable(obs: pd.DataFrame) -> pd.DataFrame:

@@ -57,9 +57,11 @@ def _as_counts(
         note(f"Left out as not being counts: {listing(skipped)}.")
     body = body.loc[~skip_rows, ~skip_columns]
     if body.empty or "" in body.index or "" in body.columns:
+        side, names = ("row", body.index) if "" in body.index else ("column", body.columns)
+        where = f" Its {side} {[*names].index('') + 1} has none." if "" in names else ""
         raise InputError(
             f"{path.name} needs a name for every row and column of counts: "
-            "gene names on one side, and cell names on the other."
+            f"gene names on one side, and cell names on the other.{where}"
         )
     for side, names in (("row", body.columns), ("column", body.index)):
         if names.str.isdigit().all() and not names.is_unique:

@@ -11,7 +11,7 @@ from ..errors import InputError, listing
 from ..trajectory import Trajectory
 from ..values import Embedding, Groups
 from .annotations import as_groups, find_column
-from .time_order import plain_number
+from .time_order import plain_numbers
 
 _MAX_CLUSTERS = 200
 _CELLS_PER_CLUSTER = 3
@@ -22,7 +22,7 @@ def read_result(obs: pd.DataFrame, name: str, cells: np.ndarray) -> Groups | Tra
     column = find_column(obs, name, "--compare")
     # DPT marks the cells that it cannot reach as infinitely late.
     groups = as_groups(column.mask(column.isin([np.inf, -np.inf, "inf", "Inf"])), cells)
-    numbers, n = np.array([plain_number(label) for label in groups.names]), len(groups.names)
+    numbers, n = plain_numbers(groups.names.tolist()), len(groups.names)
     too_many = n > min(_MAX_CLUSTERS, len(cells) // _CELLS_PER_CLUSTER)
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
     if n < 2:

@@ -13,6 +13,7 @@ from .annotations import as_groups, label_key, label_text
 
 MAX_TIME_POINTS = 200
 _MIN_MEDIAN_CELLS = 2
+_GROUPED = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 
 
 def as_time(column: pd.Series, order: Sequence[str] | None, cells: np.ndarray) -> Groups:
@@ -41,7 +42,7 @@ def as_positions(
     """Each cell's number, or else its label's place in their order; NaN where it has none."""
     groups = as_groups(column, cells)
     labels = groups.names.tolist()
-    values = np.array([plain_number(label) for label in labels])
+    values = plain_numbers(labels)
     if order is not None or np.isnan(values).any():
         values = np.unique(_ranks(column, labels, order, option), return_inverse=True)[1]
     return np.append(values, np.nan)[groups.labels]
@@ -52,7 +53,7 @@ def _ranks(
 ) -> Sequence[float]:
     if order is not None:
         return _ranks_in(labels, order, column.name, option)
-    numbers = [plain_number(label) for label in labels]
+    numbers = plain_numbers(labels).tolist()
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
         ranks = _ranks_in(labels, column.cat.categories, column.name, option)
         # Ordering a category without naming its levels sorts them as text: P0, P12, P3.
@@ -82,11 +83,19 @@ def _ranks_in(labels: list[str], order: Sequence[object], column: object, option
     return [listed.index(label_key(label)) for label in labels]
 
 
-def plain_number(label: str) -> float:
-    """A label's value, or NaN if it is not a plain number."""
-    # 1,500 could be one and a half or fifteen hundred, so it is not a plain number.
-    plain = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d{1,2})([eE][-+]?\d+)?", label)
-    return float(label.replace(",", ".")) if plain else np.nan
+def plain_numbers(labels: Sequence[str]) -> np.ndarray:
+    """Each label's value, or NaN if it is not a plain number.
+
+    1,500 could be one and a half or fifteen hundred, so other labels must show which.
+    """
+    commas = {label for label in labels if re.search(r"\d,\d", label)}
+    grouping = all(re.fullmatch(_GROUPED, label) for label in commas)
+    if grouping and any("." in label or label.count(",") > 1 for label in commas):
+        labels = [label.replace(",", "") if label in commas else label for label in labels]
+    elif not grouping:
+        labels = [label.replace(",", ".") for label in labels]
+    plain = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+    return np.array([float(label) if plain.fullmatch(label) else np.nan for label in labels])
 
 
 def _numbers_ascend(labels: list[str]) -> bool:
