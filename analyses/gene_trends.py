@@ -5,12 +5,15 @@ There are no P values: an ordering is built from these same genes, so they would
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import scipy
 
 from ..core.numerics.splines import rank_basis
 from ..core.numerics.variable_genes import median_depth, sparse_logs
+from ..core.sparse import row_slices
 from ..core.values import Counts
 
 DIRECTIONS = np.array(["up", "down", "peak", "dip"])
@@ -29,18 +32,23 @@ class GeneFits:
         design = np.column_stack([np.ones(len(depth)), depth - depth.mean()])
         self._depth = scipy.linalg.orth(design, 1e-8).astype(np.float32)
         self.means = logs.mean(axis=0)
-        logs -= self._depth @ (self._depth.T @ logs)
+        slopes = self._depth.T @ logs
+        for rows in row_slices(logs.shape):
+            logs[rows] -= self._depth[rows] @ slopes
         self._logs, self._variation = logs, np.maximum(np.einsum("ij,ij->j", logs, logs), 1e-6)
 
-    def along(self, ordering: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each gene's explained share, and steps × genes of its curve, around its mean."""
-        design = rank_basis(ordering, N_FUNCTIONS)
-        basis, lengths, _ = np.linalg.svd(self._beyond_depth(design), full_matrices=False)
-        basis = basis[:, lengths > 1e-4].astype(np.float32)
-        weights = basis.T @ self._logs
-        smooth = design[_steps(ordering)] @ (design.T @ basis)
-        explained = np.minimum((weights**2).sum(axis=0) / self._variation, 1)
-        return explained, smooth.astype(np.float32) @ weights
+    def along(self, orderings: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Per ordering: each gene's explained share, and steps × genes of its centred curve."""
+        designs = [rank_basis(ordering, N_FUNCTIONS) for ordering in orderings]
+        spans = (np.linalg.svd(self._beyond_depth(d), full_matrices=False) for d in designs)
+        bases = [basis[:, lengths > 1e-4].astype(np.float32) for basis, lengths, _ in spans]
+        # One product for all, because reading the matrix costs more than a few rows of it.
+        ends = np.cumsum([basis.shape[1] for basis in bases])
+        each = np.split(np.hstack(bases).T @ self._logs, ends[:-1])
+        for ordering, design, basis, weights in zip(orderings, designs, bases, each, strict=True):
+            smooth = design[_steps(ordering)] @ (design.T @ basis)
+            explained = np.minimum((weights**2).sum(axis=0) / self._variation, 1)
+            yield explained, smooth.astype(np.float32) @ weights
 
     def correlations(self, columns: np.ndarray) -> np.ndarray:
         """Columns × genes: their correlations once depth is taken out of both."""
@@ -64,7 +72,7 @@ def gene_trends(counts: Counts, pseudotime: np.ndarray) -> tuple[pd.DataFrame, n
     placed = np.flatnonzero(~np.isnan(pseudotime))
     placed = placed[np.argsort(pseudotime[placed])][:: -(-len(placed) // MAX_CELLS)]
     fits, ordering = GeneFits(counts.values[placed]), pseudotime[placed]
-    explained, curves = fits.along(ordering)
+    explained, curves = next(fits.along(ordering[None]))
     table = pd.DataFrame(
         {
             "gene": counts.genes,

@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait until a command runs, so that `--help` is quick."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -316,6 +317,7 @@ def _exit_after(clean: bool) -> None:
 
 def main() -> None:
     """The `scsteady` command."""
+    gc.set_threshold(100_000)  # with the libraries loaded, each search for cycles is slow
     try:
         app(prog_name="scsteady")
     except (InputError, AnalysisError, OSError) as error:

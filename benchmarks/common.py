@@ -1,6 +1,9 @@
 """What the benchmarks share. Import it first: it limits the libraries to one thread."""
 
+import ctypes
+import gc
 import os
+import re
 import time
 import warnings
 from collections.abc import Callable
@@ -21,6 +24,34 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.process_time() - started)
     return min(times)
+
+
+def peak_bytes(work: Callable[[], object]) -> tuple[float, int]:
+    """CPU seconds of one run, and how far it raises this process's memory. Linux only."""
+
+    def read(field: str) -> int:
+        return 1024 * int(
+            re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]
+        )
+
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before, started = read("VmRSS"), time.process_time()
+    work()
+    return time.process_time() - started, read("VmHWM") - before
+
+
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def table(*columns: str) -> None:
+    """Start a Markdown table, after the yardstick of the moment."""
+    print(f"\nyardstick {yardstick():.2f} s\n")
+    row(*columns)
+    print("|---" * len(columns) + "|")
 
 
 def yardstick() -> float:

@@ -13,6 +13,7 @@ import scipy
 from . import values
 from .files import replacing
 from .hashing import digest
+from .implicit import ImplicitExpression
 from .trajectory import Trajectory
 
 _TYPES: dict[str, Any] = {
@@ -20,6 +21,7 @@ _TYPES: dict[str, Any] = {
     for kind in (
         values.Counts,
         values.Expression,
+        ImplicitExpression,
         values.Embedding,
         values.Components,
         values.Clusters,
@@ -30,6 +32,7 @@ _TYPES: dict[str, Any] = {
         Trajectory,
     )
 }
+_SPARSE_FIELD = {values.Counts: "values", ImplicitExpression: "source"}
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
@@ -37,17 +40,18 @@ def fingerprint(value: Any) -> str:
     """A digest of a value's content."""
     arrays = to_arrays(value)
     # SciPy picks the width of sparse indices by how a matrix was built, not by its content.
-    parts = [a.astype(np.int64) if a.dtype.kind == "i" else a for a in arrays.values()]
-    return digest(type(value).__name__, list(arrays), *parts)
+    return digest(type(value).__name__, list(arrays), *arrays.values(), integers_as=np.int64)
 
 
 def to_arrays(value: Any) -> dict[str, np.ndarray]:
     """A value's fields, with a sparse matrix as its three parts."""
     if isinstance(value, values.Table):
         return dict(value.columns)
-    arrays = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, values.Counts):
-        arrays |= {part: getattr(value.values, part) for part in _CSR_PARTS} | {"values": None}
+    implicit = isinstance(value, ImplicitExpression)
+    names = ImplicitExpression.PARTS if implicit else [field.name for field in fields(value)]
+    arrays = {name: getattr(value, name) for name in names}
+    if sparse := _SPARSE_FIELD.get(type(value)):
+        arrays |= {part: getattr(arrays[sparse], part) for part in _CSR_PARTS} | {sparse: None}
     return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
 
 
@@ -56,11 +60,42 @@ def from_arrays(type_name: str, arrays: dict[str, Any]) -> Any:
     kind = _TYPES[type_name]
     if kind is values.Table:
         return kind(arrays)
-    if kind is values.Counts:
+    if sparse := _SPARSE_FIELD.get(kind):
         parts = tuple(arrays.pop(part) for part in _CSR_PARTS)
         shape = (len(arrays["cells"]), len(arrays["genes"]))
-        arrays["values"] = scipy.sparse.csr_array(parts, shape=shape)
+        arrays[sparse] = scipy.sparse.csr_array(parts, shape=shape)
     return kind(**arrays)
+
+
+def packed(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The same arrays in less room."""
+    arrays = dict(arrays)
+    if "indices" in arrays:
+        indices, data = arrays.pop("indices"), arrays["data"]
+        # Differences are small, and wrap around without loss in an unsigned type.
+        narrow = indices.astype(np.min_scalar_type(max(indices.max(initial=0), 256)))
+        arrays["gaps"] = np.diff(narrow, prepend=narrow.dtype.type(0))
+        if data.max(initial=0) < 2**16 and np.array_equal(whole := data.astype("u2"), data):
+            arrays["data"] = whole.astype(np.min_scalar_type(whole.max(initial=0)))
+    if "pseudotime" in arrays:
+        if np.array_equal(arrays["offset"], arrays["pseudotime"], equal_nan=True):
+            del arrays["offset"]
+        for name in arrays.keys() & {"pseudotime", "offset"}:
+            if np.array_equal(single := arrays[name].astype("f4"), arrays[name], equal_nan=True):
+                arrays[name] = single
+        arrays["edge"] = arrays["edge"].astype(np.min_scalar_type(-len(arrays["edges"])))
+    return arrays
+
+
+def unpacked(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays that `packed` was given."""
+    if "gaps" in arrays:
+        gaps = arrays.pop("gaps")
+        arrays["indices"] = gaps.cumsum(dtype=gaps.dtype, out=gaps).astype(np.int32)
+        arrays["data"] = arrays["data"].astype(np.float32)
+    if "pseudotime" in arrays:
+        arrays.setdefault("offset", arrays["pseudotime"])
+    return arrays
 
 
 def write_archive(path: Path, arrays: dict[str, np.ndarray]) -> None:

@@ -13,12 +13,14 @@ from typing import Any
 import numpy as np
 import psutil
 
-from .archives import from_arrays, read_archive, to_arrays, write_archive
+from .archives import from_arrays, packed, read_archive, to_arrays, unpacked, write_archive
 from .errors import InputError
 from .files import replacing
 from .hashing import digest
+from .values import Embedding
 
 _NAME_FIELDS = ("cells", "genes")
+_SHARED_FROM = 10  # columns. The `pca` embedding repeats the components, and is stored once.
 _DAMAGE = (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
@@ -55,14 +57,18 @@ class Store:
                 about["record"] = earlier["record"]
                 if about == earlier:
                     return
-        write_archive(self._path(key), {"about": np.array(json.dumps(about)), **arrays})
+        elif isinstance(value, Embedding) and value.values.shape[1] >= _SHARED_FROM:
+            about["shared"] = digest(value.values)
+            write_archive(self._shared_path(about), {"values": arrays.pop("values")})
+        write_archive(self._path(key), {"about": np.array(json.dumps(about)), **packed(arrays)})
 
     def load(self, key: str) -> Any:
         """The value stored under `key`."""
         try:
-            arrays = read_archive(self._path(key))
+            arrays = unpacked(read_archive(self._path(key)))
             about = json.loads(str(arrays.pop("about")))
             arrays |= self._scratch_arrays(key, about)
+            arrays |= read_archive(self._shared_path(about)) if "shared" in about else {}
             arrays |= {name: self._load_names(names) for name, names in about["names"].items()}
         except _DAMAGE as error:
             raise InputError(
@@ -77,6 +83,8 @@ class Store:
             about = self._about(key)
             for names in about["names"].values():
                 self._load_names(names)
+            if "shared" in about:
+                read_archive(self._shared_path(about))
         except _DAMAGE:
             return None
         return Record(**about["record"] | {"notes": tuple(about["record"]["notes"])})
@@ -123,6 +131,9 @@ class Store:
 
     def _scratch_path(self, key: str, name: str) -> Path:
         return self._scratch / key / f"{name}.npy"
+
+    def _shared_path(self, about: dict[str, Any]) -> Path:
+        return self._lasting / "shared" / f"{about['shared']}.npz"
 
     def _names_path(self, key: str) -> Path:
         return self._lasting / "names" / f"{key}.npz"

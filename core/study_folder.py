@@ -1,6 +1,7 @@
 """The files of a study folder, and who may write there."""
 
 import json
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 
 from .errors import InputError, StorageError, listing
 from .files import PARTIAL, write_text
+from .hashing import digest
 from .revision import Revision
 from .store import Store
 from .tables import write_csv
@@ -130,6 +132,16 @@ class StudyFolder:
             yield
             revision.commit(last=self.report.name)
 
+    def seal(self, basis: str) -> None:
+        """Record that the present tables were made from this `basis`."""
+        write_text(self._marker.with_name("seal"), self._seal(basis))
+
+    def is_sealed(self, basis: str) -> bool:
+        """Whether the tables were made from this `basis`, and none has changed since."""
+        with suppress(FileNotFoundError):
+            return self._marker.with_name("seal").read_bytes() == self._seal(basis).encode()
+        return False
+
     @property
     def is_drawn(self) -> bool:
         """Whether the report and every figure exist. They then show the present tables."""
@@ -184,6 +196,11 @@ class StudyFolder:
         finally:
             self._revision.discard()
             self._revision = None
+
+    def _seal(self, basis: str) -> str:
+        tables = sorted(Revision(self.path, self._record(".csv")).recorded() or ())
+        files = (self.path / name for name in ("summary.json", self.settings.name, *tables))
+        return digest(basis, tables, [zlib.crc32(file.read_bytes()) for file in files])
 
     def _held_input(self) -> str | None:
         """None if no file is left that says. Keys hash the input, so nothing can then be mixed."""

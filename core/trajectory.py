@@ -10,6 +10,8 @@ import scipy
 
 from .values import Value
 
+_MOST_COMPARED = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Trajectory(Value):
@@ -156,15 +158,29 @@ class Trajectory(Value):
 
     def pseudotime_from(self, early: np.ndarray) -> np.ndarray:
         """Distance of each cell from the network's tip that the `early` cells lie nearest to."""
-        tips = np.flatnonzero(np.bincount(self.edges.ravel()) == 1)
-        placed_early = early[~np.isnan(self.offset[early])]
-        if not (len(tips) and len(placed_early)):
+        start = self.start_tip(early)
+        if start is None:
             return self.pseudotime
-        distance = self.distances_from(tips)
+        distance = self.distances_from(np.array([start]))[0]
+        return np.where(np.isinf(distance), np.nan, distance)
+
+    def start_tip(self, early: np.ndarray) -> int | None:
+        """The tip that the `early` cells lie nearest to, if the network and they allow one."""
+        tips = np.flatnonzero(np.bincount(self.edges.ravel()) == 1)
+        early = early[~np.isnan(self.offset[early])]
+        if not (len(tips) and len(early)):
+            return None
+        groups = [
+            cells[:: 1 + len(cells) // _MOST_COMPARED] for cells in (np.arange(self.n_cells), early)
+        ]
+        distance = self._from_nodes(tips, np.arange(len(tips))[:, None], np.concatenate(groups))
         distance[np.isinf(distance)] = np.nan
+        to_all, to_early = np.split(distance, [len(groups[0])], axis=1)
         # Relative to all cells, so that a short side branch is not near to everything.
-        earliness = np.nanmean(distance, axis=1) - distance[:, placed_early].mean(axis=1)
-        return distance[np.nan_to_num(earliness, nan=-np.inf).argmax()]
+        earliness = np.nansum(to_all, axis=1) / np.maximum(
+            (to_all >= 0).sum(axis=1), 1
+        ) - to_early.mean(axis=1)
+        return int(tips[np.nan_to_num(earliness, nan=-np.inf).argmax()])
 
     def distances_from(self, nodes: np.ndarray) -> np.ndarray:
         """Distances from these nodes to all cells; infinite without a route."""

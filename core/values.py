@@ -8,41 +8,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy
+
+from .sparse import row_blocks, row_slices, stack_rows, to_sparse
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-_BLOCK_ENTRIES = 4_000_000
-
-
-def to_sparse(matrix: Any) -> csr_array:
-    """Any matrix as float32 CSR."""
-    if scipy.sparse.issparse(matrix):
-        return scipy.sparse.csr_array(matrix, dtype=np.float32)
-    dense = np.asarray(matrix, dtype=np.float32)
-    # SciPy's own conversion goes through two int64 coordinate arrays, at four times the memory.
-    present = dense != 0
-    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)[present]
-    starts = np.append(0, present.sum(axis=1).cumsum())
-    starts = starts.astype(scipy.sparse.get_index_dtype(maxval=starts[-1]))
-    return scipy.sparse.csr_array((dense[present], columns, starts), shape=dense.shape)
-
-
-def row_blocks(matrix: csr_array, entries: int = _BLOCK_ENTRIES) -> Iterator[csr_array]:
-    """Views of consecutive rows, each of about this many entries when it is made dense."""
-    step = max(1, entries // max(matrix.shape[1], 1))
-    for start in range(0, max(matrix.shape[0], 1), step):
-        yield row_view(matrix, start, start + step)
-
-
-def row_view(matrix: csr_array, start: int, stop: int) -> csr_array:
-    """These rows, without the copy that slicing makes."""
-    starts = matrix.indptr[start : stop + 1]
-    own = slice(starts[0], starts[-1])
-    view = scipy.sparse.csr_array((len(starts) - 1, matrix.shape[1]), dtype=matrix.dtype)
-    view.data, view.indices, view.indptr = matrix.data[own], matrix.indices[own], starts - starts[0]
-    return view
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +85,19 @@ class Counts(Value):
 
     def cells_per_gene(self) -> np.ndarray:
         """In how many cells each gene is detected."""
-        return np.bincount(self.values.indices, minlength=len(self.genes))
+        blocks, n_genes = row_blocks(self.values), len(self.genes)
+        return np.sum([np.bincount(block.indices, minlength=n_genes) for block in blocks], axis=0)
 
     def take(self, cells: np.ndarray, genes: np.ndarray) -> Counts:
         """The counts of the given cell and gene positions, in that order."""
-        return Counts(
-            self.values[cells][:, genes], cells=self.cells[cells], genes=self.genes[genes]
-        )
+
+        def blocks() -> Iterator[csr_array]:
+            for rows in row_slices((len(cells), len(self.genes))):
+                block = self.values[cells[rows]][:, genes]
+                # Transposing twice sorts each row, several times faster than sorting does.
+                yield block.tocsc().tocsr()
+
+        return Counts(stack_rows(blocks()), cells=self.cells[cells], genes=self.genes[genes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +111,10 @@ class Expression(Value):
         super().__post_init__()
         shape = (self.n_cells, len(self._convert("genes", str, (None,))))
         self._check_finite("values", self._convert("values", np.float32, shape))
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of rows and their values. Unlike `values`, this never makes a large matrix."""
+        return ((rows, self.values[rows]) for rows in row_slices(self.values.shape))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,13 +9,13 @@ from .resources import Resources
 from .schedule import Batch
 from .workers.machine import free_memory, memory_limit, usable_cpus
 
-_START_AND_REPORT_SECONDS = 25
-_SECONDS_PER_STEP = 0.01
+# Fitted to the runs in docs/performance.md.
+_START_AND_REPORT_SECONDS = 20
+_SECONDS_PER_STEP = 0.02
 _SECONDS_PER_COMPARED = 0.012
-_PARENT_AND_SERVER_BYTES = 800e6
-_WORKER_BYTES = 450e6
-_WORKER_BYTES_PER_ENTRY = 24  # dense copies while imputing, per cell and gene
-_BYTES_PER_COUNT = 8
+_SERIAL_SECONDS_PER_COUNT, _SERIAL_SECONDS_PER_RESULT = 2.5e-7, 6e-6
+_PARENT_AND_SERVER_BYTES, _WORKER_BYTES = 650e6, 500e6
+_BYTES_PER_COUNT, _WORKER_BYTES_PER_CELL = 8, 12e3
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def estimate(plan: Plan, batches: Sequence[Batch], resources: Resources) -> Esti
     expected = estimate_batches(
         batches,
         resources,
-        entries=max(len(subset.cells) * len(subset.genes) for subset in plan.subsets),
+        n_cells=max(len(subset.cells) for subset in plan.subsets),
         n_counts=[plan.dataset.counts.values.nnz],
         n_results=sum(len(analysis.subset.cells) for analysis in plan.to_compute),
     )
@@ -45,30 +45,32 @@ def estimate_batches(
     batches: Sequence[Batch],
     resources: Resources,
     *,
-    entries: int,
+    n_cells: int,
     n_counts: Sequence[int],
     n_results: int,
 ) -> Estimate:
-    """From the size of the largest matrix, each input's non-zero counts, and the values to store.
+    """From the most cells of any input, each input's non-zero counts, and the values to store.
 
     By default, use the CPUs that memory allows.
     """
+    steps = [step for batch in batches for step in batch.steps]
     sparse, all_sparse = _BYTES_PER_COUNT * max(n_counts), _BYTES_PER_COUNT * sum(n_counts)
+    dense = max((step.memory for step in steps), default=0)
     shared = _PARENT_AND_SERVER_BYTES + sparse + all_sparse
-    each = _WORKER_BYTES + _WORKER_BYTES_PER_ENTRY * entries + sparse
+    each = _WORKER_BYTES + 2 * sparse + max(dense, _WORKER_BYTES_PER_CELL * n_cells)
     n_cpus, fitting = usable_cpus(), int((free_memory() - shared) // each)
     workers = resources.workers or max(1, min(n_cpus, len(batches), fitting))
-    steps = [step for batch in batches for step in batch.steps]
     work = sum(step.seconds for step in steps)
     busy = (work + _SECONDS_PER_STEP * len(steps)) / min(workers, n_cpus)
+    serial = _SERIAL_SECONDS_PER_COUNT * sum(n_counts) + _SERIAL_SECONDS_PER_RESULT * n_results
     return Estimate(
         workers,
         work,
-        _START_AND_REPORT_SECONDS + busy,
-        memory=shared + (0 if resources.scheduler else workers * each),
+        _START_AND_REPORT_SECONDS + serial + busy,
+        memory=shared + (workers * each if steps and not resources.scheduler else 0),
         worker_memory=each,
-        disk=8e6 + all_sparse / 4 + 50 * n_results,
-        scratch=workers * (sparse + 12 * entries),
+        disk=10e6 + all_sparse / 12 + 32 * n_results,
+        scratch=workers * (3 * sparse + dense),
     )
 
 

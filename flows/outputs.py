@@ -11,7 +11,9 @@ from llvmlite import binding
 
 from ..analyses import diagnostics
 from ..analyses.repeatability import aggregate, without_free_agreement
+from ..core.archives import fingerprint
 from ..core.errors import AnalysisError
+from ..core.hashing import digest
 from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
@@ -25,7 +27,7 @@ from .steps import libraries_of, library_version
 
 
 def write_tables(plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Ledger) -> None:
-    """Write every table, `study.toml` and `summary.json`."""
+    """Write every table, `study.toml` and `summary.json`, unless all are up to date."""
     comparisons = plan_comparisons(plan, evidence, ledger)
     for step in (*comparisons.steps, evidence.structure):
         if not ledger.record(step):
@@ -34,6 +36,9 @@ def write_tables(plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Le
                 "They are kept: run the same command again."
             )
     analyses = pd.DataFrame(_analysis_row(a, plan.settings.seed, ledger) for a in plan.analyses)
+    basis = _basis(plan, evidence, comparisons, analyses, ledger)
+    if folder.is_sealed(basis):
+        return
     imputations = _imputations(plan, ledger)
     unchanged = imputations[imputations["changed_share"] == 0]
     scores = Scores.load(comparisons, evidence, folder.store, ledger)
@@ -50,6 +55,21 @@ def write_tables(plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Le
         _write_scores(folder, comparisons, scores)
         for name, table in answers.tables.items():
             folder.write_table(name, table)
+    folder.seal(basis)
+
+
+def _basis(
+    plan: Plan, evidence: Evidence, comparisons: Comparisons, analyses: pd.DataFrame, ledger: Ledger
+) -> str:
+    """A digest of all that the tables are made from."""
+    return digest(
+        versions_of(plan.plugins.values()),
+        (plan.to_toml(), plan.notes, plan.dataset.keys),
+        [fingerprint(own) for own in plan.dataset.own_results.values()],
+        analyses.to_csv(),
+        [step.key for step in (*comparisons.steps, *(step for _, step in evidence.wanted()))],
+        ledger.failures,
+    )
 
 
 def _analysis_row(analysis: Analysis, seed: int, ledger: Ledger) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def run_study(
     """
     from ..reports import page
 
-    require_memory(estimate(plan, [], resources))
+    if not folder.path.exists():  # so that a refusal leaves no folder behind
+        require_memory(remaining_cost(plan, None, resources))
     with folder.claimed(plan.dataset.content_hash):
         ledger, counts = Ledger(folder.store), plan.dataset.counts
         # A damaged list of names would make all the results that share it look lost.
@@ -48,6 +49,7 @@ def run_study(
         evidence = plan_evidence(plan)
         batches = study_batches(plan, evidence, ledger)
         reused, expected = _n_stored(plan, ledger), estimate(plan, batches, resources)
+        require_memory(expected)
         if batches:
             announce(expected)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, entry_points, version
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from ..core.archives import fingerprint
 from ..core.errors import collect_notes, note
 from ..core.hashing import digest
+from ..core.sparse import row_blocks
 from ..core.store import Record
 from ..core.values import Counts, Expression
 from ..methods.interface import call
@@ -39,6 +41,7 @@ class Step:
     value: Any = None
     scratch: bool = False
     seconds: float = 0.0
+    memory: float = 0.0  # of the dense matrices that it holds
 
     @classmethod
     def given(cls, name: str, value: Any, key: str | None = None) -> Step:
@@ -62,6 +65,7 @@ class Step:
             inputs,
             scratch=spec.gives in (Counts, Expression),
             seconds=spec.cost.seconds(*shape),
+            memory=spec.cost.dense * prod(shape) * (spec.takes in (Counts, Expression)),
         )
 
     @classmethod
@@ -125,9 +129,8 @@ def perform(
         value = compute(rng=np.random.default_rng(int(identity, 16)), **inputs)
         changed = None
         if isinstance(value, Counts) and isinstance(inputs.get("data"), Counts):
-            changed = (value.values != inputs["data"].values).nnz / float(
-                np.prod(value.values.shape)
-            )
+            pairs = zip(row_blocks(value.values), row_blocks(inputs["data"].values), strict=True)
+            changed = sum((new != old).nnz for new, old in pairs) / prod(value.values.shape)
             if not changed:
                 note("the imputation changed nothing")
     return value, Record(time.perf_counter() - started, tuple(notes), changed)

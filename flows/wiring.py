@@ -48,7 +48,7 @@ class Wiring:
             subset.take,
             {"counts": Step.given("counts", dataset.counts, dataset.keys["counts"])},
             scratch=True,
-            seconds=len(subset.cells) * len(subset.genes) * 4e-8,
+            seconds=len(subset.cells) * len(subset.genes) * 1e-8,
         )
         return cls(dataset, settings, counts, subset.cells, subset.genes)
 
@@ -116,10 +116,10 @@ class Wiring:
             counts = current if holds is Counts else counts
         return steps
 
-    def _step(self, name: str, plugin: Any, inputs: dict[str, Step], wide: bool = False) -> Step:
+    def _step(self, name: str, plugin: Any, inputs: dict[str, Step], **changes: Any) -> Step:
         shape = (len(self.cells), len(self.genes))
         step = Step.of_plugin(name, plugin, inputs, self.settings.seed, shape)
-        return self._steps.setdefault(step.key, replace(step, scratch=True) if wide else step)
+        return self._steps.setdefault(step.key, replace(step, **changes))
 
     def _components(self, expression: Step, pipeline: Pipeline) -> Step:
         given = self.settings.components_of(pipeline.takes_components)
@@ -127,7 +127,11 @@ class Wiring:
             VariableComponents, single_values(given) | pipeline.choices[1].components
         )
         return self._step(
-            f"{expression.name}/components", plugin, {"data": expression}, plugin.is_wide
+            f"{expression.name}/components",
+            plugin,
+            {"data": expression},
+            scratch=plugin.is_wide,
+            memory=plugin.memory(len(self.cells), len(self.genes)),
         )
 
     def _clusters(self, data: Step, counts: Step, spec: Any, pipeline: Pipeline) -> Step:

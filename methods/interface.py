@@ -1,11 +1,12 @@
 """What a plug-in declares, and the one place where its output is checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..core.errors import AnalysisError
+from ..core.implicit import ImplicitExpression
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters, Components, Counts, Embedding, Expression, Transport, Value
 
@@ -18,6 +19,7 @@ STAGES: dict[str, tuple[tuple[type[Value], ...], tuple[type[Value], ...]]] = {
     "clusters": (_METHOD_INPUTS, (Clusters,)),
     "trajectory": (_METHOD_INPUTS, (Trajectory, Transport)),
 }
+_DOUBLE_PRECISION_UP_TO = 3000  # cells. Beyond, the last digits would be much of a study's size.
 NEEDS = ("time", "root", "clusters", "embedding")
 # The scores that suit each kind of result. The first is the default.
 SCORES: dict[type[Value], tuple[str, ...]] = {
@@ -29,16 +31,23 @@ SCORES: dict[type[Value], tuple[str, ...]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """Rough CPU seconds at 1,000 cells × 10,000 genes, split by how each part grows."""
+    """Rough CPU seconds at 1,000 cells × 10,000 genes, split by how each part grows.
+
+    Past `pairs_up_to` cells the pair term grows linearly, or with `samples` not at all. `dense` is
+    the bytes that it holds per cell and gene, if it takes counts or expression.
+    """
 
     cells: float = 0.0
     entries: float = 0.0
     cell_pairs: float = 0.0
-    pairs_up_to: int = 1_000_000  # the number of cells past which the pair term grows linearly
+    pairs_up_to: int = 1_000_000
+    samples: bool = False
+    dense: float = 16.0
 
     def seconds(self, n_cells: int, n_genes: int) -> float:
-        growth = self.cell_pairs * min(n_cells, self.pairs_up_to) / 1000
-        return n_cells / 1000 * (self.cells + self.entries * n_genes / 10_000 + growth)
+        paired = min(n_cells, self.pairs_up_to)
+        pairs = self.cell_pairs * paired * (paired if self.samples else n_cells) / 1e6
+        return pairs + n_cells / 1000 * (self.cells + self.entries * n_genes / 10_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,8 +82,10 @@ class Spec:
 def call(method: Any, data: Value, *, rng: np.random.Generator, **needs: Value) -> Any:
     """Run a plug-in, and check that its result has the declared type and the input's cells."""
     spec: Spec = method.spec
+    if isinstance(data, ImplicitExpression) and spec.stage in STAGES:
+        data = Expression(data.values, cells=data.cells, genes=data.genes)
     result = method.run(data, rng=rng, **needs)
-    if type(result) is not spec.gives:
+    if (Expression if type(result) is ImplicitExpression else type(result)) is not spec.gives:
         raise AnalysisError(
             f"{spec.name} returned {type(result).__name__}, but declares {spec.gives.__name__}"
         )
@@ -83,6 +94,9 @@ def call(method: Any, data: Value, *, rng: np.random.Generator, **needs: Value) 
             getattr(result, names), getattr(data, names)
         ):
             raise AnalysisError(f"{spec.name} must return the {names} it was given, in order")
+    if isinstance(result, Trajectory) and result.n_cells > _DOUBLE_PRECISION_UP_TO:
+        rounded = {name: getattr(result, name).astype("f4") for name in ("pseudotime", "offset")}
+        return replace(result, **rounded)
     return result
 
 

@@ -74,7 +74,7 @@ def save(figure: Figure, folder: StudyFolder, name: str | None) -> Picture:
     if pdf:
         figure.savefig(folder.staged(pdf), format="pdf", dpi=_DPI, metadata={"CreationDate": None})
     image = io.BytesIO()
-    quick_lossless = {"lossless": True, "method": 1, "quality": 10}
+    quick_lossless = {"lossless": True, "method": 0, "quality": 50}
     figure.savefig(image, format="webp", dpi=_DPI, pil_kwargs=quick_lossless)
     uri = f"data:image/webp;base64,{base64.b64encode(image.getvalue()).decode()}"
     return Picture(uri, round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH), pdf)

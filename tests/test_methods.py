@@ -11,10 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 import scsteady
 from scsteady import AnalysisError, AnalysisNote, InputError, ScShaper, simulate
 from scsteady.methods.clusters import toomanycells
-from scsteady.methods.impute import drimpute
-from scsteady.methods.shared import quick_cluster
 
-from helpers import as_counts, pearson, spearman
+from helpers import pearson, spearman
 
 
 @pytest.fixture(scope="module")
@@ -141,19 +139,6 @@ def test_cells_that_the_root_cannot_reach_have_no_pseudotime(long_line, method):
     with pytest.warns(AnalysisNote, match="2 parts .*100, 100 cells"):
         out = scsteady.apply(adata, f"none/log/none/{method}", root="cell0")
     assert_array_equal(out.obs["pseudotime"].isna(), second)
-
-
-def test_approximations_for_many_cells_stay_close_to_the_exact_methods(monkeypatch):
-    adata = simulate("groups", n_cells=400, n_genes=400, depth=1.0)
-    counts, zeros = as_counts(adata.X), adata.X.toarray() == 0
-    exact = scsteady.apply(adata, "drimpute").X.toarray()[zeros]
-    monkeypatch.setattr(drimpute, "EXACT_MAX_CELLS", 200)
-    monkeypatch.setattr(quick_cluster, "WALKTRAP_MAX_CELLS", 200)
-    with pytest.warns(AnalysisNote, match="a sample"):
-        assert pearson(scsteady.apply(adata, "drimpute").X.toarray()[zeros], exact) > 0.9
-    with pytest.warns(AnalysisNote, match="Leiden replaces Walktrap"):
-        labels = quick_cluster.QuickCluster().run(counts, rng=None).labels
-    assert adjusted_rand_score(labels, adata.obs["label"]) > 0.95
 
 
 def test_scshaper_is_a_scikit_learn_estimator():

@@ -54,8 +54,7 @@ def test_umap_keeps_neighbourhoods_as_umap_learn_does(case):
     ("case", "exact_max_cells"),
     [
         ("line", tsne.EXACT_MAX_CELLS),
-        ("fork", tsne.EXACT_MAX_CELLS),
-        pytest.param("fork", 0, marks=pytest.mark.slow),
+        ("fork", 0),
     ],
     indirect=["case"],
 )

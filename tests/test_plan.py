@@ -8,8 +8,9 @@ import pytest
 
 from scsteady import InputError, simulate
 from scsteady.flows import steps
-from scsteady.flows.estimate import estimate, require_memory
+from scsteady.flows.estimate import require_memory
 from scsteady.flows.resources import Resources
+from scsteady.flows.runner import remaining_cost
 from scsteady.flows.settings import Settings
 from scsteady.reports.findings import lost_groups
 
@@ -130,4 +131,4 @@ def test_inputs_past_the_limits_are_refused(line):
     with pytest.raises(InputError, match="unfiltered droplets"):
         plan_of(anndata.AnnData(np.ones((200_001, 1))))
     with pytest.raises(InputError, match="fewer --workers"):
-        require_memory(estimate(plan_of(line), [], Resources(workers=100_000)))
+        require_memory(remaining_cost(plan_of(line), None, Resources(workers=100_000)))

@@ -22,6 +22,7 @@ TRAJECTORY_COLUMNS = (
 )
 CLUSTER_COLUMNS = ("cluster", "cluster_frequency", "cluster_correlation")
 _LEAST_EXPLAINED = 0.05
+_AT_ONCE = 12
 _CHANCE = 1e-4
 
 
@@ -45,8 +46,7 @@ def trajectory_genes(
 def _selections(fits: GeneFits, orderings: np.ndarray) -> pd.DataFrame:
     threshold = _threshold(fits.n_cells, N_FUNCTIONS - 1)
     counts, total = np.zeros((len(DIRECTIONS), len(fits.means))), np.zeros(len(fits.means))
-    for ordering in orderings:
-        explained, curves = fits.along(ordering)
+    for explained, curves in fits.along(orderings):
         counts += (np.arange(len(counts))[:, None] == directions(curves)) & (explained >= threshold)
         total += explained
     selected = counts.sum(axis=0)
@@ -66,12 +66,11 @@ def marker_genes(
     fits = GeneFits(values[:MAX_CELLS])
     threshold = np.sqrt(_threshold(fits.n_cells, 1))
     counts, total = np.zeros((2, labels.max() + 1, len(fits.means)))
-    for partition in partitions:
-        correlations = fits.correlations(
-            partition[:MAX_CELLS, None] == best_matches(labels, partition)[0]
-        )
-        counts += correlations >= threshold
-        total += correlations
+    for some in np.array_split(partitions, -(-len(partitions) // _AT_ONCE)):
+        matches = [each[:MAX_CELLS, None] == best_matches(labels, each)[0] for each in some]
+        for correlations in np.split(fits.correlations(np.hstack(matches)), len(some)):
+            counts += correlations >= threshold
+            total += correlations
     best, genes = total.argmax(axis=0), np.arange(total.shape[1])
     frequency, correlation = (each[best, genes] / len(partitions) for each in (counts, total))
     columns = np.where(frequency > 0, best.astype(str), ""), frequency, correlation

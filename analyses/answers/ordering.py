@@ -102,7 +102,7 @@ def _lineages(
     tips = np.flatnonzero(degree == 1)
     to_cells = tree.distances_from(nodes)
     between = tree.node_distances(nodes)
-    root = tips[(to_cells[tips].mean(axis=1) - to_cells[tips][:, start].mean(axis=1)).argmax()]
+    root = np.searchsorted(nodes, tree.start_tip(start) or 0)
     nearest = np.median(to_cells[:, start], axis=1).argmin()
     if (
         may_be_inside

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 import scipy
+
+from ..sparse import with_data
 
 
 def average_ranks(values: np.ndarray) -> np.ndarray:
@@ -46,9 +50,13 @@ def unit_ranks(counts: scipy.sparse.csr_array, dtype: type = np.float32) -> np.n
 
     The product of two such rows is their Spearman correlation.
     """
-    ranks: np.ndarray = np.zeros(counts.shape, dtype=dtype)
-    for row, start, stop in zip(ranks, counts.indptr[:-1], counts.indptr[1:], strict=True):
-        # Only detected genes are sorted: the zeros tie, and stay at 0 in this shifted scale.
-        n_zeros = len(row) - (stop - start)
-        row[counts.indices[start:stop]] = average_ranks(counts.data[start:stop]) + (n_zeros - 1) / 2
-    return unit_rows(ranks)
+    return unit_rows(sparse_ranks(counts).toarray().astype(dtype, copy=False))
+
+
+def sparse_ranks(counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """Ranks within each row of a non-negative matrix, shifted so that its tied zeros stay 0."""
+    ranks = np.empty(counts.nnz, dtype=np.float32)
+    for start, stop in pairwise(counts.indptr.tolist()):
+        n_zeros = counts.shape[1] - (stop - start)
+        ranks[start:stop] = average_ranks(counts.data[start:stop]) + (n_zeros - 1) / 2
+    return with_data(counts, ranks)

@@ -8,11 +8,15 @@ from numba import njit
 
 from ..errors import capped, note
 from . import VECTORISE
-from .neighbors import nearest_neighbors, neighbor_matrix
+from .boxes import box_order
+from .neighbors import nearest_neighbors, neighbor_matrix, renumbered
+from .repulsion import repel, repel_by_tree
 
-EXACT_MAX_CELLS = 15_000
+EXACT_MAX_CELLS = 3000
 EARLY_ITERATIONS = 250
 _EXAGGERATION = 12
+_BOX_SIZE = 32
+_BOXES_LAST = 10  # iterations. Stale boxes only cost time, since their bounds are kept current.
 
 
 def tsne_layout(
@@ -33,18 +37,25 @@ def tsne_layout(
         layout /= 100
         layout[:, : leading.shape[1]] += 1e-4 * leading / (leading[:, 0].std() or 1)
     if n > EXACT_MAX_CELLS:
-        note(f"over {EXACT_MAX_CELLS} cells: repulsion is interpolated by openTSNE")
-        return _interpolated(joint, layout, n_iter)
-    columns = np.ascontiguousarray(layout.T, dtype=np.float32)
-    _descend(
-        columns,
-        joint.indptr.astype(np.uint32),
-        joint.indices.astype(np.uint32),
-        joint.data.astype(np.float32),
-        n_iter,
-        max(200.0, n / _EXAGGERATION),
-    )
-    return columns.T
+        note(f"over {EXACT_MAX_CELLS:,} cells: repulsion is by Barnes and Hut's method")
+        order, joint = renumbered(joint)
+        layout = layout[order]
+    sources, push = np.ones((4, n), np.float32), np.empty((3, n), np.float32)
+    columns, everyone = sources[:n_components], np.arange(n)
+    columns[:] = layout.T
+    graph = joint.indptr.astype(np.uint32), joint.indices.astype(np.uint32), joint.data.astype("f4")
+    velocity, gain = np.zeros(columns.shape), np.ones(columns.shape)
+    rate = max(200.0, n / _EXAGGERATION)
+    for iteration in range(n_iter):
+        if n <= EXACT_MAX_CELLS:
+            total = repel(columns, everyone, sources, n, push)
+        else:
+            if not iteration % _BOXES_LAST:
+                boxes = box_order(columns.T, _BOX_SIZE)
+            total = repel_by_tree(columns, boxes, push)
+        # The total includes each point with itself.
+        _step(columns, *graph, push, total - n, velocity, gain, iteration < EARLY_ITERATIONS, rate)
+    return columns.T if n <= EXACT_MAX_CELLS else columns.T[np.argsort(order)]
 
 
 def affinities(points: np.ndarray, perplexity: int) -> scipy.sparse.csr_array:
@@ -64,65 +75,41 @@ def affinities(points: np.ndarray, perplexity: int) -> scipy.sparse.csr_array:
     return ((conditional + conditional.T) / (2 * len(index))).tocsr()
 
 
-def _interpolated(joint: scipy.sparse.csr_array, start: np.ndarray, n_iter: int) -> np.ndarray:
-    import openTSNE
-
-    given = openTSNE.affinity.PrecomputedAffinities(scipy.sparse.csr_matrix(joint), normalize=False)
-    d = start.shape[1]
-    repulsion = "fft" if d == 2 else "bh"
-    model = openTSNE.TSNE(d, n_iter=n_iter - EARLY_ITERATIONS, negative_gradient_method=repulsion)
-    return np.asarray(model.fit(affinities=given, initialization=start))
-
-
 @njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
-def _descend(
+def _step(
     layout: np.ndarray,
     starts: np.ndarray,
     neighbors: np.ndarray,
     joint: np.ndarray,
-    n_iter: int,
+    push: np.ndarray,
+    normaliser: float,
+    velocity: np.ndarray,
+    gain: np.ndarray,
+    early: bool,
     rate: float,
 ) -> None:
-    """Gradient descent with exact repulsion. Vectorised, that beats Barnes–Hut at these sizes."""
+    """Add the attraction between neighbours, and move with momentum and adaptive gains."""
     d, n = layout.shape
     x, y, z = layout[0], layout[1], layout[-1]
-    zero, one = np.float32(0), np.float32(1)
-    pull, push = np.empty((3, n), np.float32), np.empty((3, n), np.float32)
-    velocity, gain = np.zeros((d, n)), np.ones((d, n))
-    for iteration in range(n_iter):
-        normaliser = -float(n)  # the sum below includes each point with itself
+    zero, one, pull = np.float32(0), np.float32(1), np.empty((3, n), np.float32)
+    for i in range(n):
+        xi, yi, zi = x[i], y[i], z[i]
+        fx = fy = fz = zero
+        for entry in range(starts[i], starts[i + 1]):
+            other = neighbors[entry]
+            dx, dy, dz = xi - x[other], yi - y[other], zi - z[other] if d == 3 else zero
+            q = joint[entry] / (one + dx * dx + dy * dy + dz * dz)
+            fx, fy, fz = fx + q * dx, fy + q * dy, fz + q * dz
+        pull[0, i], pull[1, i], pull[2, i] = fx, fy, fz
+    exaggeration, momentum = (_EXAGGERATION, 0.5) if early else (1, 0.8)
+    for axis in range(d):
+        mean = 0.0
         for i in range(n):
-            xi, yi, zi = x[i], y[i], z[i]
-            fx = fy = fz = total = zero
-            if d == 2:  # the hot loop, spelled out so that it carries no third axis
-                for j in range(n):
-                    dx, dy = xi - x[j], yi - y[j]
-                    q = one / (one + dx * dx + dy * dy)
-                    total, fx, fy = total + q, fx + q * q * dx, fy + q * q * dy
-            else:
-                for j in range(n):
-                    dx, dy, dz = xi - x[j], yi - y[j], zi - z[j]
-                    q = one / (one + dx * dx + dy * dy + dz * dz)
-                    total, fx, fy, fz = total + q, fx + q * q * dx, fy + q * q * dy, fz + q * q * dz
-            normaliser += float(total)
-            push[0, i], push[1, i], push[2, i] = fx, fy, fz
-            fx = fy = fz = zero
-            for entry in range(starts[i], starts[i + 1]):
-                other = neighbors[entry]
-                dx, dy, dz = xi - x[other], yi - y[other], zi - z[other] if d == 3 else zero
-                q = joint[entry] / (one + dx * dx + dy * dy + dz * dz)
-                fx, fy, fz = fx + q * dx, fy + q * dy, fz + q * dz
-            pull[0, i], pull[1, i], pull[2, i] = fx, fy, fz
-        early = iteration < EARLY_ITERATIONS
-        exaggeration, momentum = (_EXAGGERATION, 0.5) if early else (1, 0.8)
-        for axis in range(d):
-            mean = 0.0
-            for i in range(n):
-                gradient = exaggeration * pull[axis, i] - push[axis, i] / normaliser
-                same_way = gradient * velocity[axis, i] < 0
-                gain[axis, i] = gain[axis, i] + 0.2 if same_way else max(gain[axis, i] * 0.8, 0.01)
-                velocity[axis, i] = momentum * velocity[axis, i] - rate * gain[axis, i] * gradient
-                layout[axis, i] += velocity[axis, i]
-                mean += layout[axis, i] / n
-            for i in range(n):
-                layout[axis, i] -= mean
+            gradient = exaggeration * pull[axis, i] - push[axis, i] / normaliser
+            same_way = gradient * velocity[axis, i] < 0
+            gain[axis, i] = gain[axis, i] + 0.2 if same_way else max(gain[axis, i] * 0.8, 0.01)
+            velocity[axis, i] = momentum * velocity[axis, i] - rate * gain[axis, i] * gradient
+            layout[axis, i] += velocity[axis, i]
+            mean += layout[axis, i] / n
+        for i in range(n):
+            layout[axis, i] -= mean

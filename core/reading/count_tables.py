@@ -10,7 +10,7 @@ import pandas as pd
 import scipy
 
 from ..errors import InputError, listing, note
-from ..values import to_sparse
+from ..sparse import to_sparse
 from .delimited import Delimited, read_delimited
 from .orientation import genes_are_rows
 

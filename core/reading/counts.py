@@ -6,7 +6,8 @@ import anndata
 import numpy as np
 
 from ..errors import InputError, listing, note
-from ..values import Counts, to_sparse
+from ..sparse import to_sparse
+from ..values import Counts
 from .normalised import on_linear_scale
 from .signatures import LOG_CEILING, has_equal_totals, has_own_units, is_whole
 from .sources import unique_names

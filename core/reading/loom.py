@@ -10,11 +10,10 @@ import pandas as pd
 import scipy
 
 from ..errors import InputError, listing
-from ..values import to_sparse
+from ..sparse import row_slices, stack_rows, to_sparse
 
 _CELL_NAMES = ("cellid", "obs_names", "cell_names", "cellname", "barcode", "colnames")
 _GENE_NAMES = ("gene", "var_names", "gene_names", "genename", "rownames", "accession", "ensembl_id")
-_CELLS_AT_ONCE = 1024
 
 
 def read_loom(path: Path) -> anndata.AnnData:
@@ -29,9 +28,8 @@ def read_loom(path: Path) -> anndata.AnnData:
 
 
 def _by_cell(matrix: h5py.Dataset) -> "scipy.sparse.csr_matrix":
-    starts = range(0, matrix.shape[1], _CELLS_AT_ONCE)
-    blocks = [to_sparse(matrix[:, start : start + _CELLS_AT_ONCE].T) for start in starts]
-    return scipy.sparse.csr_matrix(scipy.sparse.vstack(blocks, format="csr"))
+    blocks = (to_sparse(matrix[:, cells].T) for cells in row_slices(matrix.shape[::-1]))
+    return scipy.sparse.csr_matrix(stack_rows(blocks))
 
 
 def _attributes(group: h5py.Group, keys: tuple[str, ...], kind: str, file: str) -> pd.DataFrame:

@@ -37,24 +37,25 @@ def run_benchmark(
     """Compute what the folder lacks, then write the tables and the page."""
     cases = list({trial.case.name: trial.case for trial in trials}.values())
     matrices = [case.data.counts.values for case in cases if isinstance(case.data, Dataset)]
-    expect = partial(
-        estimate_batches,
-        resources=resources,
-        entries=max((matrix.shape[0] * matrix.shape[1] for matrix in matrices), default=0),
+    folder.check_usable(BENCHMARK)
+    ledger = Ledger(folder.store)
+    batches = trial_batches(trials, ledger)
+    expected = estimate_batches(
+        batches,
+        resources,
+        n_cells=max(case.truth.n_cells for case in cases),
         n_counts=[0, *(matrix.nnz for matrix in matrices)],
         n_results=sum(trial.case.truth.n_cells for trial in trials),
     )
-    require_memory(expect([]))
+    require_memory(expected)
     with folder.claimed(BENCHMARK):
-        ledger = Ledger(folder.store)
-        batches = trial_batches(trials, ledger)
         work = Work(
             kind=BENCHMARK,
             folder=folder,
             ledger=ledger,
             first=batches,
             finish=partial(_finish, trials, pipelines, folder, ledger, inputs),
-            expected=expect(batches),
+            expected=expected,
             libraries=libraries_of(p for each in pipelines.values() for p in each.plugins),
             outline=[f"{len(pipelines)} methods on {len(cases)} datasets: {len(trials):,} runs"],
         )

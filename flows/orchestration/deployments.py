@@ -172,7 +172,7 @@ def _deployed(run: Callable[..., None], parameters: dict[str, Any]) -> State[Any
         where = {name: options.pop(name, None) for name in ("workers", "scheduler", "time_limit")}
         run(options, folder, Resources(**where, progress=False, deployed=True))
     except (InputError, AnalysisError, StorageError) as error:
-        state = Failed(message=printable(str(error)))
+        state: State[Any] = Failed(message=printable(str(error)))
     else:
         state = final_state(folder)
     print(f"{_folder_name()}: {state.name}. {state.message}", flush=True)

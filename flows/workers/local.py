@@ -24,8 +24,14 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
-# Loading JAX or a large matrix is no leak, and loky would restart the worker over it.
-_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_ENVIRONMENT = _ONE_THREAD | {
+    # Loading JAX or a large matrix is no leak, and loky would restart the worker over it.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+    # glibc otherwise hands working arrays back to the system, and pays for fresh pages each time.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),
+}
 
 
 class LocalWorker:

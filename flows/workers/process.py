@@ -1,6 +1,7 @@
 """What runs inside a worker process: numerics alone, with no Prefect and no Dask."""
 
 import faulthandler
+import gc
 import os
 import signal
 import threading
@@ -37,6 +38,8 @@ def start(parent: int, log: Path) -> None:
     with suppress(OSError), log.open("ab") as file:  # the first save reports a full disk
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
+    # With the libraries loaded, one full search for cycles takes longer than most steps.
+    gc.set_threshold(100_000)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

@@ -7,20 +7,23 @@ import numpy as np
 from annotated_types import Ge, Gt
 
 from ...core.errors import capped
+from ...core.numerics.boxes import nearby_order
 from ...core.numerics.neighbors import nearest_neighbors
 from ...core.values import Clusters, Embedding
 from ..interface import Cost
 from ..registry import register
 from ..shared.graphs import leiden_labels
 
+_CACHED_CELLS = 8000
+
 
 @register(
     "clusters",
     name="leiden",
-    version=1,
+    version=2,
     libraries=("igraph",),
     cites="Traag et al. 2019, Sci Rep 9:5233",
-    cost=Cost(cells=0.02, cell_pairs=0.005),
+    cost=Cost(cells=0.025),
 )
 @dataclass(frozen=True, kw_only=True)
 class Leiden:
@@ -31,9 +34,10 @@ class Leiden:
 
     def run(self, embedding: Embedding, *, rng: np.random.Generator) -> Clusters:
         n = embedding.n_cells
-        index, _ = nearest_neighbors(
-            embedding.values, capped("n_neighbors", self.n_neighbors, n - 1)
-        )
+        # A large graph outgrows the cache, unless near cells have near numbers.
+        order = nearby_order(embedding.values) if n > _CACHED_CELLS else np.arange(n)
+        k = capped("n_neighbors", self.n_neighbors, n - 1)
+        index, _ = nearest_neighbors(embedding.values[order], k)
         edges = np.column_stack([np.repeat(np.arange(n), index.shape[1]), index.ravel()])
         labels = leiden_labels(n, edges, rng, resolution=self.resolution, directed=True)
-        return Clusters(labels, cells=embedding.cells)
+        return Clusters(labels[np.argsort(order)], cells=embedding.cells)

@@ -15,19 +15,21 @@ from ..interface import Cost
 from ..registry import register
 from ..shared.depth import library_sizes
 from ..shared.dropout_mixture import ZERO, fit_mixtures
+from ..shared.sampling import split_clusters
 
 _MIN_VALID_GENES = 11
 _MAX_PREDICTORS = 500
+MAX_CLUSTER_SIZE = 2000
 
 
 @register(
     "impute",
     name="scimpute",
-    version=1,
+    version=2,
     needs=("clusters",),
     random=False,
     cites="Li & Li 2018, Nat Commun 9:997",
-    cost=Cost(entries=3, cell_pairs=4, pairs_up_to=3000),
+    cost=Cost(entries=6, cell_pairs=4, pairs_up_to=MAX_CLUSTER_SIZE, dense=12),
 )
 @dataclass(frozen=True, kw_only=True)
 class ScImpute:
@@ -38,8 +40,10 @@ class ScImpute:
     def run(self, counts: Counts, *, rng: np.random.Generator, clusters: Clusters) -> Counts:
         totals, values = library_sizes(counts), counts.values.toarray()
         variable = cache(partial(_variable_genes, counts))
-        for label in np.unique(clusters.labels[clusters.labels >= 0]):
-            cells = np.flatnonzero(clusters.labels == label)
+        parts = split_clusters(clusters.labels, MAX_CLUSTER_SIZE)
+        if len(parts) > len(np.unique(clusters.labels)):
+            note(f"a cluster of over {MAX_CLUSTER_SIZE:,} cells is imputed in even parts")
+        for cells in (cells for cells in parts if clusters.labels[cells[0]] >= 0):
             logs = log_scale(values[cells], totals[cells, None])
             fits, posterior = fit_mixtures(np.ascontiguousarray(logs.T))
             genes = np.flatnonzero(valid_genes(fits))

@@ -44,11 +44,11 @@ def log_at_median_depth(mean: np.ndarray, totals: np.ndarray) -> np.ndarray:
 @register(
     "normalize",
     name="dca_nb",
-    version=1,
+    version=2,
     denoises=True,
     libraries=("jax",),
     cites="Eraslan et al. 2019, Nat Commun 10:390",
-    cost=Cost(cells=5, entries=30),
+    cost=Cost(cells=5, entries=30, dense=24),
 )
 @dataclass(frozen=True, kw_only=True)
 class NegativeBinomialDCA(_DCA):
@@ -60,11 +60,11 @@ class NegativeBinomialDCA(_DCA):
 @register(
     "normalize",
     name="dca_zinb",
-    version=1,
+    version=2,
     denoises=True,
     libraries=("jax",),
     cites="Eraslan et al. 2019, Nat Commun 10:390",
-    cost=Cost(cells=5, entries=30),
+    cost=Cost(cells=5, entries=30, dense=24),
 )
 @dataclass(frozen=True, kw_only=True)
 class ZeroInflatedDCA(_DCA):

@@ -12,6 +12,7 @@ from ...core.values import Clusters, Counts, Expression
 from ..interface import Cost
 from ..registry import register
 from ..shared.depth import library_sizes, log_normalised
+from ..shared.sampling import split_clusters
 
 _POOL_SIZES = np.arange(21, 102, 5)
 _MAX_CLUSTER_SIZE = 3000
@@ -25,7 +26,7 @@ _PRIOR_WEIGHT = 1e-6
     needs=("clusters",),
     random=False,
     cites="Lun et al. 2016, Genome Biol 17:75",
-    cost=Cost(entries=0.8),
+    cost=Cost(entries=0.45, dense=0),
 )
 @dataclass(frozen=True, kw_only=True)
 class Deconvolution:
@@ -39,7 +40,7 @@ def size_factors(counts: Counts, labels: np.ndarray) -> np.ndarray:
     """Positive size factors with mean 1."""
     totals = library_sizes(counts)
     min_mean = 1.0 if np.median(totals) >= 100_000 else 0.1
-    groups = _groups(labels)
+    groups = split_clusters(labels, _MAX_CLUSTER_SIZE)
     factors, profiles = np.empty(counts.n_cells), []
     for cells in groups:
         block = counts.values[cells]
@@ -53,12 +54,6 @@ def size_factors(counts: Counts, labels: np.ndarray) -> np.ndarray:
     for cells, profile in zip(groups, profiles, strict=True):
         factors[cells] *= _ratio(profile, reference, min_mean)
     return factors / factors.mean()
-
-
-def _groups(labels: np.ndarray) -> list[np.ndarray]:
-    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    parts = [-(-len(cells) // _MAX_CLUSTER_SIZE) for cells in clusters]
-    return [cells[i::k] for cells, k in zip(clusters, parts, strict=True) for i in range(k)]
 
 
 def _within_cluster(

@@ -11,7 +11,12 @@ from ..shared.depth import library_sizes, log_normalised
 
 
 @register(
-    "normalize", name="log", version=1, random=False, takes_normalised=True, cost=Cost(entries=0.1)
+    "normalize",
+    name="log",
+    version=1,
+    random=False,
+    takes_normalised=True,
+    cost=Cost(entries=0.05, dense=0),
 )
 @dataclass(frozen=True, kw_only=True)
 class Log:

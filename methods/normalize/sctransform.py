@@ -7,6 +7,8 @@ import numpy as np
 from annotated_types import Ge
 
 from ...core.errors import AnalysisError, capped
+from ...core.implicit import ImplicitExpression
+from ...core.sparse import row_blocks
 from ...core.values import Counts, Expression
 from ..interface import Cost
 from ..registry import register
@@ -24,7 +26,7 @@ _SD_PER_BANDWIDTH = 0.3706506 * 3  # R's ksmooth puts the kernel's quartiles at 
     name="sctransform",
     version=1,
     cites="Hafemeister & Satija 2019, Genome Biol 20:296",
-    cost=Cost(cells=0.35, entries=0.3),
+    cost=Cost(cells=0.2, entries=0.1, dense=0),
 )
 @dataclass(frozen=True, kw_only=True)
 class SCTransform:
@@ -46,14 +48,16 @@ class SCTransform:
         typical = ~outliers(level[sample], fits, sheather_jones(level[sample]))
         known = level[sample][typical]
         model = regularise(known, fits[typical], level, sheather_jones(known))
-        values = pearson_residuals(counts, modelled, model, log_depth)
-        return Expression(values, cells=counts.cells, genes=counts.genes)
+        return pearson_residuals(counts, modelled, model, log_depth)
 
 
 def gene_levels(counts: Counts) -> np.ndarray:
     """log10 of each gene's geometric mean."""
-    logs = np.log1p(counts.values.data, dtype=np.float64)
-    means = np.expm1(np.bincount(counts.values.indices, logs, len(counts.genes)) / counts.n_cells)
+    sums = sum(
+        np.bincount(block.indices, np.log1p(block.data, dtype=np.float64), len(counts.genes))
+        for block in row_blocks(counts.values)
+    )
+    means = np.expm1(np.asarray(sums) / counts.n_cells)
     return np.log10(means, out=np.full(len(means), -np.inf), where=means > 0)
 
 
@@ -97,21 +101,17 @@ def regularise(
 
 def pearson_residuals(
     counts: Counts, modelled: np.ndarray, model: np.ndarray, log_depth: np.ndarray
-) -> np.ndarray:
+) -> Expression:
     """Residuals clipped to ±√n. Genes that are not modelled get zeros."""
-    inverse_theta, at_centre, slope, keep = np.zeros((4, len(counts.genes)), dtype=np.float32)
+    by_gene = np.zeros((4, len(counts.genes)), dtype=np.float32)
+    inverse_theta, at_centre, slope, keep = by_gene
     centre = log_depth.mean()
     inverse_theta[modelled], slope[modelled], keep[modelled] = 1 / model[:, 0], model[:, 2], 1
     at_centre[modelled] = model[:, 1] + model[:, 2] * centre
-    depth, limit = (log_depth - centre).astype(np.float32), np.float32(np.sqrt(counts.n_cells))
-    values = counts.values.toarray()
-    for start in range(0, len(values), 8):
-        block = values[start : start + 8]
-        mean = np.exp(np.clip(at_centre + depth[start : start + 8, None] * slope, -40, 30))
-        block -= mean
-        block *= keep / np.sqrt(mean + mean * mean * inverse_theta)
-        np.clip(block, -limit, limit, out=block)
-    return values
+    depth = (log_depth - centre).astype(np.float32)
+    return ImplicitExpression(
+        counts.values, "residuals", depth, by_gene, cells=counts.cells, genes=counts.genes
+    )
 
 
 def _smoothable(level: np.ndarray, fits: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ from ..registry import register
 @register(
     "reduce",
     name="diffmap",
-    version=1,
+    version=2,
     random=False,
     cites="Haghverdi et al. 2016, Nat Methods 13:845",
-    cost=Cost(cells=0.04, cell_pairs=0.006),
+    cost=Cost(cells=0.035),
 )
 @dataclass(frozen=True, kw_only=True)
 class DiffusionMap:

@@ -17,7 +17,7 @@ from ..registry import register
     needs=("embedding",),
     random=False,
     takes_normalised=True,
-    cost=Cost(),
+    cost=Cost(dense=0),
 )
 @dataclass(frozen=True, kw_only=True)
 class OwnEmbedding:

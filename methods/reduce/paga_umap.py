@@ -19,10 +19,10 @@ _WEAKEST_LINK = 0.01
 @register(
     "reduce",
     name="paga_umap",
-    version=1,
+    version=2,
     libraries=("igraph",),
     cites="Wolf et al. 2019, Genome Biol 20:59",
-    cost=Cost(cells=0.2, cell_pairs=0.02),
+    cost=Cost(cells=0.2),
 )
 @dataclass(frozen=True, kw_only=True)
 class PagaUMAP:

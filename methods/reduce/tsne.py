@@ -15,10 +15,9 @@ from ..registry import register
 @register(
     "reduce",
     name="tsne",
-    version=1,
-    libraries=("opentsne",),
+    version=2,
     cites="van der Maaten & Hinton 2008, J Mach Learn Res 9:2579",
-    cost=Cost(cells=0.2, cell_pairs=0.2, pairs_up_to=EXACT_MAX_CELLS),
+    cost=Cost(cells=0.25, cell_pairs=0.1, pairs_up_to=EXACT_MAX_CELLS),
 )
 @dataclass(frozen=True, kw_only=True)
 class TSNE:

@@ -16,9 +16,9 @@ from ..shared.umap_layout import umap_layout
 @register(
     "reduce",
     name="umap",
-    version=1,
+    version=2,
     cites="McInnes et al. 2018, arXiv:1802.03426",
-    cost=Cost(cells=0.12, cell_pairs=0.006),
+    cost=Cost(cells=0.13),
 )
 @dataclass(frozen=True, kw_only=True)
 class UMAP:

@@ -27,7 +27,7 @@ class VariableComponents:
         takes=Expression,
         gives=Components,
         libraries=("scikit-learn",),
-        cost=Cost(entries=0.04, cell_pairs=0.17, pairs_up_to=2000),
+        cost=Cost(entries=0.1, cell_pairs=0.08, pairs_up_to=3000, samples=True),
     )
     n_hvg: Annotated[int, Ge(2)] | Literal["all"] = 2000
     n_pcs: Annotated[int, Ge(2)] | Literal["all"] = 30
@@ -36,14 +36,16 @@ class VariableComponents:
     variance_share: Annotated[float, Gt(0), Le(1)] = 1.0
 
     def run(self, expression: Expression, *, rng: np.random.Generator) -> Components:
-        variance = _gene_variances(expression.values)
+        variance = _gene_variances(expression)
         n_genes = int(np.count_nonzero(variance))
         if n_genes < 2:
             raise AnalysisError("fewer than two genes vary between cells after normalisation")
         if self.n_hvg != "all":
             n_genes = capped("n_hvg", self.n_hvg, n_genes)
         genes = np.sort(np.argsort(-variance, kind="stable")[:n_genes])
-        values = expression.values.take(genes, axis=1)
+        values = np.empty((expression.n_cells, n_genes), dtype=np.float32)
+        for rows, block in expression.blocks():
+            block.take(genes, axis=1, out=values[rows], mode="clip")
         values -= values.mean(axis=0)
         if self.scale:
             values /= np.sqrt(variance[genes] * len(values) / (len(values) - 1)).astype(np.float32)
@@ -58,6 +60,11 @@ class VariableComponents:
             n_pcs = max(2, int(np.searchsorted(explained, self.variance_share)) + 1)
         return Components((vectors * lengths)[:, :n_pcs], n_genes, cells=expression.cells)
 
+    def memory(self, n_cells: int, n_genes: int) -> float:
+        """Rough bytes: the chosen genes, and a Gram matrix if many components are wanted."""
+        n_genes = n_genes if self.n_hvg == "all" else min(n_genes, self.n_hvg)
+        return 6 * n_cells * n_genes + 32 * min(n_cells, n_genes) ** 2 * self.is_wide
+
     @property
     def is_wide(self) -> bool:
         """Whether the result is too large to keep in a study."""
@@ -68,11 +75,14 @@ class VariableComponents:
 COMPONENT_SETTINGS = tuple(field.name for field in fields(VariableComponents))
 
 
-def _gene_variances(values: np.ndarray) -> np.ndarray:
+def _gene_variances(expression: Expression) -> np.ndarray:
     # Shifting by the first cell makes a constant gene's variance exactly zero.
-    sums, squares = np.zeros((2, values.shape[1]))
-    for start in range(0, len(values), 64):
-        block = values[start : start + 64] - values[0]
-        sums += block.sum(axis=0)
-        squares += np.einsum("ij,ij->j", block, block)
-    return np.maximum(squares / len(values) - (sums / len(values)) ** 2, 0)
+    sums, squares = np.zeros((2, len(expression.genes)))
+    for rows, values in expression.blocks():
+        if not rows.start:
+            first = values[0].copy()
+        for start in range(0, len(values), 64):
+            block = values[start : start + 64] - first
+            sums += block.sum(axis=0)
+            squares += np.einsum("ij,ij->j", block, block)
+    return np.maximum(squares / expression.n_cells - (sums / expression.n_cells) ** 2, 0)

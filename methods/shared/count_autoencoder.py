@@ -114,9 +114,9 @@ def _mean(linear: Any) -> Any:
 def negative_log_likelihood(heads: list[Any], counts: Any, factors: Any) -> Any:
     """Per entry, under the negative binomial, or the zero-inflated one if there is a third head."""
     mean = _mean(heads[0]) * factors
-    theta = jnp.clip(jax.nn.softplus(heads[1]), 1e-4, 1e4)
-    log_ratio = jnp.log1p(mean / theta)
-    gammas = jax.lax.lgamma(theta) + jax.lax.lgamma(counts + 1) - jax.lax.lgamma(counts + theta)
+    theta = jnp.clip(_softplus(heads[1]), 1e-4, 1e4)
+    log_ratio = _log1p(mean / theta)
+    gammas = _log_rising(jnp.ones(()), counts) - _log_rising(theta, counts)
     loss = gammas + (theta + counts) * log_ratio + counts * jnp.log(theta / mean)
     if len(heads) == 2:
         return loss
@@ -133,7 +133,7 @@ def likelihood_gradients(heads: list[Any], counts: Any, factors: Any) -> list[An
     """
     mean = _mean(heads[0]) * factors
     decay = jnp.exp(-jnp.abs(heads[1]))
-    softplus = jnp.maximum(heads[1], 0) + _log1p(decay)
+    softplus = _softplus(heads[1])
     theta = jnp.clip(softplus, 1e-4, 1e4)
     log_ratio, residual = _log1p(mean / theta), (mean - counts) / (mean + theta)
     by_mean = theta * residual * ((heads[0] > np.log(1e-5)) & (heads[0] < np.log(1e6)))
@@ -150,6 +150,19 @@ def likelihood_gradients(heads: list[Any], counts: Any, factors: Any) -> list[An
 def _log1p(x: Any) -> Any:
     # XLA vectorises `log` on CPUs, but not `log1p`.
     return jnp.where(x < 0.01, x * (1 - x * (0.5 - x / 3)), jnp.log(1 + x))
+
+
+def _softplus(x: Any) -> Any:
+    return jnp.maximum(x, 0) + _log1p(jnp.exp(-jnp.abs(x)))
+
+
+def _log_rising(theta: Any, x: Any) -> Any:
+    """log Γ(θ + x) − log Γ(θ): two steps of the recurrence, then Stirling's series."""
+    low, high = theta + 2, theta + x + 2
+    recurrence = jnp.log((theta + x) / theta * ((theta + x + 1) / (theta + 1)))
+    tails = [(1 / 12 - 1 / (360 * z * z)) / z for z in (low, high)]
+    stirling = (low - 0.5) * _log1p(x / low) + x * (jnp.log(high) - 1) + tails[1] - tails[0]
+    return stirling - recurrence
 
 
 def _digamma_gap(theta: Any, x: Any) -> Any:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from ...core.errors import AnalysisError, listing
+from ...core.implicit import ImplicitExpression
+from ...core.sparse import row_slices, with_data
 from ...core.values import Counts, Expression
 
 
@@ -17,7 +19,11 @@ def library_sizes(counts: Counts) -> np.ndarray:
 
 def log_normalised(counts: Counts, factors: np.ndarray, *, base: float = np.e) -> Expression:
     """log(count / the cell's factor + 1)."""
-    values = counts.values.copy()
-    scaled = values.data / np.repeat(factors, counts.genes_per_cell())
-    values.data = np.log1p(scaled.astype(np.float32)) / np.float32(np.log(base))
-    return Expression(values.toarray(), cells=counts.cells, genes=counts.genes)
+    matrix, logs = counts.values, np.empty(counts.values.nnz, dtype=np.float32)
+    detected = counts.genes_per_cell()
+    for rows in row_slices(matrix.shape):
+        own = slice(*matrix.indptr[[rows.start, min(rows.stop, counts.n_cells)]])
+        np.divide(matrix.data[own], np.repeat(factors[rows], detected[rows]), out=logs[own])
+        np.log1p(logs[own], out=logs[own])
+        logs[own] /= np.float32(np.log(base))
+    return ImplicitExpression(with_data(matrix, logs), cells=counts.cells, genes=counts.genes)

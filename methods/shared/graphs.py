@@ -33,7 +33,9 @@ def leiden_labels(
 ) -> np.ndarray:
     """Communities of high modularity after two Leiden iterations, the largest first."""
     with seeded_igraph(rng) as igraph:
-        found = igraph.Graph(n_nodes, edges.tolist(), directed=directed).community_leiden(
+        # Pairs made one at a time: a list of them all keeps the garbage collector busy.
+        pairs = zip(*edges.T.tolist(), strict=True)
+        found = igraph.Graph(n_nodes, pairs, directed=directed).community_leiden(
             "modularity",
             weights=None if weights is None else weights.tolist(),
             resolution=resolution,

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.errors import note
 from ...core.numerics.linalg import leading_eigenpairs
+from ...core.numerics.neighbors import nearest_among
 from .curves import Projection, interpolate, project, smoothing_spline
+from .sampling import evenly
 
+EXACT_MAX_CELLS = 5000
 _CURVE_POINTS = 150
 _STRETCH = 2
 _TOLERANCE = 1e-3
@@ -48,6 +52,25 @@ def fit_lineage_curves(
     points: np.ndarray, members: list[np.ndarray], paths: list[list[int]], max_iter: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Cells × lineages pseudotimes and weights, for paths over the clusters in `members`."""
+    if len(points) <= EXACT_MAX_CELLS:
+        curves, weights = _fit(points, members, paths, max_iter)
+        return np.column_stack([curve.pseudotime for curve in curves]), weights
+    note(f"over {EXACT_MAX_CELLS:,} cells: curves are fitted to a sample, and all are projected")
+    share = EXACT_MAX_CELLS / len(points)
+    sampled = [cells[evenly(len(cells), max(2, round(share * len(cells))))] for cells in members]
+    sample = np.sort(np.concatenate(sampled))
+    curves, known = _fit(
+        points[sample], [np.searchsorted(sample, cells) for cells in sampled], paths, max_iter
+    )
+    lengths = np.column_stack([project(points, c.vertices, _STRETCH).length for c in curves])
+    origins = np.median(lengths[sample] - np.column_stack([c.pseudotime for c in curves]), axis=0)
+    nearest = nearest_among(points - points[0], points[sample] - points[0], 1)[:, 0]
+    return np.maximum(lengths - origins, 0), known[nearest]
+
+
+def _fit(
+    points: np.ndarray, members: list[np.ndarray], paths: list[list[int]], max_iter: int
+) -> tuple[list[Curve], np.ndarray]:
     curves = [_first_curve(points, [members[cluster] for cluster in path]) for path in paths]
     weights = np.column_stack([curve.weights for curve in curves])
     groups = _sharing_groups(paths)
@@ -60,7 +83,7 @@ def fit_lineage_curves(
         previous, misfit = misfit, _misfit(curves, weights)
         if abs(previous - misfit) <= _TOLERANCE * previous:
             break
-    return np.column_stack([curve.pseudotime for curve in curves]), _reweigh(curves, weights)
+    return curves, _reweigh(curves, weights)
 
 
 def _first_curve(points: np.ndarray, clusters: list[np.ndarray]) -> Curve:

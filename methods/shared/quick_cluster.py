@@ -9,8 +9,15 @@ import numpy as np
 import scipy
 
 from ...core.errors import capped, note
-from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
+from ...core.hashing import scrambled_order
+from ...core.numerics.neighbors import (
+    group_means,
+    nearest_among,
+    nearest_neighbors,
+    neighbor_matrix,
+)
 from ...core.numerics.ranks import unit_ranks
+from ...core.sparse import row_blocks
 from ...core.values import Clusters, Counts
 from ..interface import Cost, Spec
 from .depth import library_sizes
@@ -21,6 +28,7 @@ _MIN_MEAN = 1.0
 _MIN_GENES = 50
 _MIN_CLUSTER_SHARE = 0.1
 WALKTRAP_MAX_CELLS = 2000
+SAMPLE_SIZE = 3000
 
 
 @dataclass(frozen=True)
@@ -30,27 +38,47 @@ class QuickCluster:
     spec: ClassVar[Spec] = Spec(
         stage="shared",
         name="quickcluster",
-        version=1,
+        version=2,
         takes=Counts,
         gives=Clusters,
         libraries=("igraph",),
-        cost=Cost(entries=0.3, cell_pairs=0.6, pairs_up_to=3000),
+        cost=Cost(
+            entries=0.15, cell_pairs=0.4, pairs_up_to=WALKTRAP_MAX_CELLS, samples=True, dense=0
+        ),
     )
 
     def run(self, counts: Counts, *, rng: np.random.Generator) -> Clusters:
-        graph = shared_neighbor_graph(counts)
-        min_size = round(_MIN_CLUSTER_SHARE * counts.n_cells)
-        return Clusters(_merge_small(graph, communities(graph), min_size), cells=counts.cells)
+        if counts.n_cells <= SAMPLE_SIZE:
+            return Clusters(_labels(counts), cells=counts.cells)
+        note(f"over {SAMPLE_SIZE:,} cells: a sample is clustered, and the rest join it")
+        chosen = np.sort(scrambled_order(counts.cells)[:SAMPLE_SIZE])
+        sample = counts.take(chosen, np.arange(len(counts.genes)))
+        genes = _abundant_genes(sample)
+        centres = group_means(unit_ranks(sample.values[:, genes]), known := _labels(sample))
+        ranks = (unit_ranks(block[:, genes]) for block in row_blocks(counts.values))
+        labels = np.concatenate([nearest_among(block, centres, 1)[:, 0] for block in ranks])
+        labels[chosen] = known
+        return Clusters(labels, cells=counts.cells)
 
 
-def shared_neighbor_graph(counts: Counts) -> scipy.sparse.coo_array:
-    """The upper triangle of the rank-weighted shared-neighbour graph."""
+def _labels(counts: Counts) -> np.ndarray:
+    graph = shared_neighbor_graph(counts)
+    return _merge_small(graph, communities(graph), round(_MIN_CLUSTER_SHARE * counts.n_cells))
+
+
+def _abundant_genes(counts: Counts) -> np.ndarray:
     totals = library_sizes(counts)
     means = (totals.mean() / totals) @ counts.values / counts.n_cells
     genes = np.flatnonzero(means >= _MIN_MEAN)
     if len(genes) < min(_MIN_GENES, len(means)):
         note(f"only {len(genes)} genes have a mean count of 1; ranked the top {_MIN_GENES}")
         genes = np.sort(np.argsort(-means, kind="stable")[:_MIN_GENES])
+    return genes
+
+
+def shared_neighbor_graph(counts: Counts) -> scipy.sparse.coo_array:
+    """The upper triangle of the rank-weighted shared-neighbour graph."""
+    genes = _abundant_genes(counts)
     k = capped("k", _N_NEIGHBORS, counts.n_cells - 1)
     index, _ = nearest_neighbors(unit_ranks(counts.values[:, genes], np.float64), k + 1)
 

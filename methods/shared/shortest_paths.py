@@ -6,19 +6,29 @@ import numpy as np
 import scipy
 from numba import njit
 
+from ...core.numerics.neighbors import renumbered
+
+_GROUP = 64
+
 
 def shortest_paths(graph: scipy.sparse.csr_array, sources: np.ndarray) -> np.ndarray:
     """Float32 distances, sources × nodes, on a symmetric graph; infinite without a route.
 
-    Each edge is relaxed for all sources in one vectorised loop. On neighbour graphs a few sweeps
-    in breadth-first order settle everything, far sooner than one Dijkstra search per source.
+    Each edge is relaxed for a group of sources in one vectorised loop. If sources that follow
+    each other are near, a few sweeps outward from one of them settle the whole group.
     """
-    order = scipy.sparse.csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
-    distances = np.full((graph.shape[0], len(sources)), np.inf, dtype=np.float32)
-    distances[sources, np.arange(len(sources))] = 0
-    starts, neighbors = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
-    _relax(distances, starts, neighbors, graph.data.astype(np.float32), order.astype(np.int64))
-    return np.ascontiguousarray(distances.T)
+    order, graph = renumbered(graph)
+    n, place = len(order), np.argsort(order)
+    parts = graph.indptr.astype("u4"), graph.indices.astype("u4"), graph.data.astype("f4")
+    found = np.empty((len(sources), n), dtype=np.float32)
+    for start in range(0, len(sources), _GROUP):
+        group = place[sources[start : start + _GROUP]]
+        reach = scipy.sparse.csgraph.dijkstra(graph, indices=group[len(group) // 2])
+        distances = np.full((n, _GROUP), np.inf, dtype=np.float32)
+        distances[group, np.arange(len(group))] = 0
+        _relax(distances, *parts, np.argsort(reach).astype("u4"))
+        found[start : start + _GROUP] = distances[place, : len(group)].T
+    return found
 
 
 @njit(cache=True, nogil=True)
@@ -29,24 +39,28 @@ def _relax(
     lengths: np.ndarray,
     order: np.ndarray,
 ) -> None:
-    n, m = distances.shape
-    changed_at, visited_at = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    clock, sweep, settled = 0, 0, False
+    n = len(distances)
+    stale, best = np.ones(n, np.bool_), np.empty(_GROUP, np.float32)
+    sweep, settled = 0, False
     while not settled:
         settled = True
         for step in range(n):
-            node = order[n - 1 - step if sweep % 2 else step]
-            own = distances[node]
-            clock += 1
-            improved = False
+            node = order[n - 1 - step if sweep % 2 == 0 else step]
+            if not stale[node]:
+                continue
+            stale[node], own, improved = False, distances[node], False
+            for source in range(_GROUP):
+                best[source] = own[source]
             for entry in range(starts[node], starts[node + 1]):
-                if changed_at[neighbors[entry]] >= visited_at[node]:
-                    other, length = distances[neighbors[entry]], lengths[entry]
-                    for source in range(m):
-                        through = other[source] + length
-                        improved |= through < own[source]
-                        own[source] = min(through, own[source])
-            visited_at[node] = clock
+                other, length = distances[neighbors[entry]], lengths[entry]
+                for source in range(_GROUP):
+                    through = other[source] + length
+                    best[source] = through if through < best[source] else best[source]
+            for source in range(_GROUP):
+                improved |= best[source] < own[source]
+                own[source] = best[source]
             if improved:
-                changed_at[node], settled = clock, False
+                settled = False
+                for entry in range(starts[node], starts[node + 1]):
+                    stale[neighbors[entry]] = True
         sweep += 1

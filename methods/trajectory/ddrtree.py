@@ -41,7 +41,7 @@ class Fit:
     random=False,
     scores=("geodesic",),
     cites="Mao et al. 2015, Proc ACM SIGKDD 21:765",
-    cost=Cost(cells=0.1, cell_pairs=0.2, pairs_up_to=2000),
+    cost=Cost(cells=0.25, cell_pairs=0.15, pairs_up_to=2000, samples=True),
 )
 @dataclass(frozen=True, kw_only=True)
 class DDRTree:

@@ -20,7 +20,7 @@ from ..shared.curves import principal_curve
 @register(
     "trajectory",
     name="embeddr",
-    version=1,
+    version=2,
     takes=Expression,
     random=False,
     cites="Campbell et al. 2015, bioRxiv 027219",

@@ -10,6 +10,7 @@ import scipy
 from annotated_types import Ge
 
 from ...core.errors import capped, note
+from ...core.numerics.boxes import nearby_order
 from ...core.numerics.diffusion import reachable_part, walk_spectrum
 from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
 from ...core.trajectory import Trajectory
@@ -22,11 +23,11 @@ from ..shared.shortest_paths import shortest_paths
 @register(
     "trajectory",
     name="palantir",
-    version=1,
+    version=2,
     takes=Components,
     needs=("root",),
     cites="Setty et al. 2019, Nat Biotechnol 37:451",
-    cost=Cost(cells=0.1, cell_pairs=0.2, pairs_up_to=1200),
+    cost=Cost(cells=0.16),
 )
 @dataclass(frozen=True, kw_only=True)
 class Palantir:
@@ -55,6 +56,7 @@ class Palantir:
             scipy.spatial.distance.cdist(early_points, space[extremes]).argmin(axis=1)
         ]
         waypoints = np.union1d(extremes, _spread_waypoints(space, self.n_waypoints, rng))
+        waypoints = waypoints[nearby_order(space[waypoints])]
         runs = _pseudotimes(space, min(k, len(space)), waypoints, np.unique(starts), self.max_iter)
 
         replicates = np.full((components.n_cells, len(early)), np.nan)
@@ -104,12 +106,20 @@ def _pseudotimes(
             distances = shortest_paths(
                 graph if connected else _bridged(graph, space, start), waypoints
             )
-            bandwidth = 1.06 * distances.std() * distances.size**-0.2
-            exponent = (distances**2 - distances.min(axis=0) ** 2) / np.float32(2 * bandwidth**2)
-            weights = np.exp(-np.minimum(exponent, 50))
-            weights /= weights.sum(axis=0)
+            weights = _waypoint_weights(distances)
         runs[start] = _refine(distances, weights, waypoints, start, max_iter)
     return runs
+
+
+def _waypoint_weights(distances: np.ndarray) -> np.ndarray:
+    """A Gaussian of the distance to each waypoint, summing to 1 for every cell."""
+    bandwidth = 1.06 * distances.std() * distances.size**-0.2
+    weights = np.square(distances)
+    np.subtract(weights.min(axis=0), weights, out=weights)
+    weights /= np.float32(2 * bandwidth**2)
+    np.exp(np.maximum(weights, -50, out=weights), out=weights)
+    weights /= weights.sum(axis=0)
+    return weights
 
 
 def _bridged(
@@ -133,15 +143,17 @@ def _refine(
     distances: np.ndarray, weights: np.ndarray, waypoints: np.ndarray, start: int, max_iter: int
 ) -> np.ndarray:
     """Average each cell's time as seen from nearby waypoints, until that settles."""
-    start_row = np.searchsorted(waypoints, start)
-    pseudotime, weighted = distances[start_row], distances * weights
+    start_row = int(np.argmax(waypoints == start))
+    pseudotime = distances[start_row]
     for _ in range(max_iter - 1):
-        at_waypoints = pseudotime[waypoints]
-        before = pseudotime < at_waypoints[:, None]
-        before[start_row], at_waypoints[start_row] = False, 0
-        updated = (
-            at_waypoints @ weights + weighted.sum(axis=0) - 2 * (weighted * before).sum(axis=0)
-        )
+        updated = np.zeros(len(pseudotime))
+        for row, time in enumerate(pseudotime[waypoints]):
+            # A cell lies before or after a waypoint, but only after the start.
+            seen = distances[row]
+            if row != start_row:
+                seen = time + np.copysign(seen, pseudotime - time)
+            updated += weights[row] * seen
+        updated = updated.astype(np.float32)
         settled = np.corrcoef(pseudotime, updated)[0, 1] > 0.9999
         pseudotime = updated
         if settled:

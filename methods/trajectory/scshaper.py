@@ -19,7 +19,7 @@ from ..registry import register
     version=2,
     libraries=("scikit-misc",),
     cites="Smolander et al. 2022, Bioinformatics 38:1328",
-    cost=Cost(cells=0.06),
+    cost=Cost(cells=0.035),
 )
 @dataclass(frozen=True, kw_only=True)
 class ScShaperMethod:

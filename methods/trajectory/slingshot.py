@@ -17,13 +17,13 @@ from ..shared.lineage_curves import fit_lineage_curves
 @register(
     "trajectory",
     name="slingshot",
-    version=1,
+    version=2,
     needs=("clusters",),
     honours=("root",),
     random=False,
     scores=("matched_lineages", "entropy", "jaccard_entropy"),
     cites="Street et al. 2018, BMC Genomics 19:477",
-    cost=Cost(cells=0.18, cell_pairs=0.03, pairs_up_to=5000),
+    cost=Cost(cells=0.1),
 )
 @dataclass(frozen=True, kw_only=True)
 class Slingshot:

@@ -26,7 +26,7 @@ _MAX_ITERATIONS = 10
 @register(
     "trajectory",
     name="slingshot_dyn",
-    version=1,
+    version=2,
     takes=Expression,
     scores=("geodesic",),
     libraries=("scikit-learn",),

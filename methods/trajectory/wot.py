@@ -14,7 +14,9 @@ from ...core.numerics.linalg import principal_components
 from ...core.values import Components, Groups, Transport
 from ..interface import Cost
 from ..registry import register
+from ..shared.sampling import evenly
 
+EXACT_MAX_CELLS = 1500
 _MAX_ITERATIONS = 20_000
 _TOLERANCE = 1e-7
 
@@ -22,13 +24,13 @@ _TOLERANCE = 1e-7
 @register(
     "trajectory",
     name="wot",
-    version=1,
+    version=2,
     takes=Components,
     gives=Transport,
     needs=("time",),
     random=False,
     cites="Schiebinger et al. 2019, Cell 176:928",
-    cost=Cost(cells=0.1, cell_pairs=0.02),
+    cost=Cost(cells=0.05),
 )
 @dataclass(frozen=True, kw_only=True)
 class WOT:
@@ -38,28 +40,26 @@ class WOT:
     lambda1: Annotated[float, Gt(0)] = 1.0
     lambda2: Annotated[float, Gt(0)] = 50.0
     local_pcs: Annotated[int, Ge(1)] = 30
-    n_rows: Annotated[int, Ge(1)] = 100  # kept of each map, the same cells in every pipeline
+    # Kept of each map, the same cells in every pipeline: 100 up to 1,000 cells, falling to 25.
+    n_rows: Annotated[int, Ge(1)] | None = None
 
     def run(self, components: Components, *, rng: np.random.Generator, time: Groups) -> Transport:
         days = [np.flatnonzero(time.labels == day) for day in np.unique(time.labels) if day >= 0]
         if len(days) < 2:
             raise AnalysisError("optimal transport needs cells from at least two time points")
+        n_rows = self.n_rows or int(np.clip(100_000 / components.n_cells, 25, 100))
         width = max(map(len, days[1:]))
         sources, rows, growth = [], [], np.full(components.n_cells, np.nan)
         for early, late in pairwise(days):
             points = components.values[np.concatenate([early, late])].astype(np.float64)
             if min(points.shape) > self.local_pcs:
                 points = principal_components(points, self.local_pcs)
-            cost = scipy.spatial.distance.cdist(*np.split(points, [len(early)]), "sqeuclidean")
-            log_map = self.log_map(cost / (np.median(cost) or 1))
-            log_mass = scipy.special.logsumexp(log_map, axis=1)
+            kept = np.sort(scrambled_order(components.cells[early])[:n_rows])
+            log_mass, log_rows = self._interval(points[: len(early)], points[len(early) :], kept)
             growth[early] = np.exp(log_mass)
-            kept = np.sort(scrambled_order(components.cells[early])[: self.n_rows])
             sources.append(early[kept])
             padding = ((0, 0), (0, width - len(late)))
-            rows.append(
-                np.pad(log_map[kept] - log_mass[kept, None], padding, constant_values=np.nan)
-            )
+            rows.append(np.pad(log_rows, padding, constant_values=np.nan))
         return Transport(
             np.concatenate(sources),
             np.vstack(rows),
@@ -69,8 +69,33 @@ class WOT:
             cells=components.cells,
         )
 
+    def _interval(
+        self, early: np.ndarray, late: np.ndarray, kept: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The log mass that each early cell sends, and log probabilities for the `kept` ones."""
+        some_early, some_late = (side[evenly(len(side), EXACT_MAX_CELLS)] for side in (early, late))
+        cost = scipy.spatial.distance.cdist(some_early, some_late, "sqeuclidean")
+        unit = np.median(cost) or 1
+        u, v = self.potentials(cost / unit)
+        scale, slack1 = unit * self.epsilon, self.epsilon / self.lambda1
+        if cost.shape != (len(early), len(late)):
+            note(f"over {EXACT_MAX_CELLS:,} cells at a time point: transport is solved on a sample")
+            # One more half step of the solver gives the potential of any cell, sampled or not.
+            u, v = (
+                -_log_mean_kernel(early, some_late, v, scale) / (1 + slack1),
+                -_log_mean_kernel(late, some_early, u, scale) / (1 + self.epsilon / self.lambda2),
+            )
+        log_rows = v - scipy.spatial.distance.cdist(early[kept], late, "sqeuclidean") / scale
+        # At the optimum, a cell's mass follows from its potential.
+        return -slack1 * u, scipy.special.log_softmax(log_rows, axis=1)
+
     def log_map(self, cost: np.ndarray) -> np.ndarray:
         """The logarithm of the unbalanced entropic transport map, with all growth rates 1."""
+        u, v = self.potentials(cost)
+        return u[:, None] + v - cost / self.epsilon - np.log(len(v))
+
+    def potentials(self, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `log_map` adds to each row and to each column."""
         n_early, n_late = cost.shape
         log_kernel = -cost / self.epsilon
         slack1, slack2 = self.epsilon / self.lambda1, self.epsilon / self.lambda2
@@ -89,11 +114,26 @@ class WOT:
                 shift = _log_mean(None, -slack1 * u) - _log_mean(None, -slack2 * v)
                 u, v = u + shift / (slack1 + slack2), v - shift / (slack1 + slack2)
                 if np.abs(v - previous).max() < _TOLERANCE:
-                    return log_kernel + u[:, None] + v - np.log(n_late)
+                    return u, v
                 if np.ptp(v - v0) > 100:
                     break
         note("the transport solver stopped before it converged")
-        return log_kernel + u[:, None] + v - np.log(n_late)
+        return u, v
+
+
+def _log_mean_kernel(
+    points: np.ndarray, others: np.ndarray, potentials: np.ndarray, scale: float
+) -> np.ndarray:
+    """Per point, log of the mean over `others` of exp(potential − squared distance / scale)."""
+    centre = others.mean(axis=0)
+    points, others = (points - centre) / np.sqrt(scale), (others - centre) / np.sqrt(scale)
+    offsets, means = potentials - (others**2).sum(axis=1), []
+    for block in np.array_split(points, 1 + len(points) // 64):
+        logs = 2 * block @ others.T + offsets
+        top = logs.max(axis=1)
+        terms = np.exp(np.maximum((logs - top[:, None]).astype(np.float32), -60))
+        means.append(np.log(terms.mean(axis=1)) + top - (block**2).sum(axis=1))
+    return np.concatenate(means)
 
 
 def _log_mean(kernel: np.ndarray | None, logs: np.ndarray) -> np.ndarray:

@@ -68,7 +68,8 @@ def test_sctransform_stage_by_stage(reference_case):
 
     def residuals(bandwidth):
         model = sctransform.regularise(known, fits[~outlier], level[kept], bandwidth)
-        return sctransform.pearson_residuals(counts, kept, model, log_depth)[:, vst["columns"]]
+        expression = sctransform.pearson_residuals(counts, kept, model, log_depth)
+        return expression.values[:, vst["columns"]]
 
     assert_allclose(residuals(vst["bandwidths"][1]), vst["residuals"], atol=1e-4)
     assert pearson(residuals(sheather_jones(known)), vst["residuals"]) >= 0.9999
@@ -89,12 +90,15 @@ def test_drimpute_stage_by_stage(reference_case):
     logged, rng = counts.values.log1p().toarray(), np.random.default_rng(0)
     rows = {"spearman": unit_ranks(counts.values), "pearson": unit_rows(logged.copy())}
     for column, (name, unit) in enumerate(rows.items()):
-        space = drimpute.correlation_components(unit, rng)
+        space = drimpute.correlation_components(
+            counts.values, np.arange(len(unit)), lambda _, unit=unit: unit
+        )
         assert np.cos(subspace_angles(space, original[f"pcs_{name}"])).min() >= 0.9999
         n_starts = drimpute.DrImpute().n_starts
         within = [best_kmeans(space, k, n_starts=n_starts, rng=rng)[1] for k in range(10, 16)]
         assert (within / original["withinss"][column::2]).max() <= 1.03
-    filled = np.where(logged > 0, logged, drimpute.cluster_means(logged, original["clusterings"]))
+    means = np.vstack([*drimpute.cluster_means(counts.values, original["clusterings"])])
+    filled = np.where(logged > 0, logged, means)
     assert_allclose(filled[:, original["columns"]], original["imputed_log"], atol=1e-5)
 
 
@@ -105,8 +109,8 @@ def test_drimpute_end_to_end(reference_case, seed, monkeypatch):
     unrounded, cluster_means = [], drimpute.cluster_means
 
     def keep_a_copy(*arguments):
-        unrounded.append(cluster_means(*arguments))
-        return unrounded[-1].copy()
+        unrounded.append(np.vstack([*cluster_means(*arguments)]))
+        return cluster_means(*arguments)
 
     monkeypatch.setattr(drimpute, "cluster_means", keep_a_copy)
     ours = run_plugin("drimpute", counts, seed=seed).values.toarray()[:, original["columns"]]

@@ -9,46 +9,32 @@ import io
 from functools import partial
 from importlib.util import find_spec
 
-from common import SHARED, cpu_seconds, yardstick
-
-# isort: split
 import anndata
 import numpy as np
 import pandas as pd
+import scipy
+from common import SHARED, cpu_seconds, row, table, yardstick
 
 from scsteady import apply, simulate
+from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.flows.presets import PUBLISHED_PIPELINES
-from scsteady.methods import Clusters, Components, Counts, Embedding, Groups, Root, call, create
+from scsteady.methods import Clusters, Components, Embedding
 from scsteady.methods.shared.components import VariableComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
 
-
-def ours(plugin, data, **needs):
-    plugin = create(plugin) if isinstance(plugin, str) else plugin
-    return lambda: call(plugin, data, rng=np.random.default_rng(0), **needs)
+from .inputs import Stages, counts_of, ours
 
 
 def report(method, size, own, peer, peer_seconds):
-    seconds = cpu_seconds(own)
-    ratio = peer_seconds / seconds
-    print(
-        f"| {method} | {size} | {seconds:.3f} | {peer} | {peer_seconds:.2f} | {ratio:.1f}× |",
-        flush=True,
-    )
+    seconds = cpu_seconds(own, 5)
+    figures = f"{seconds:.3g}", peer, f"{peer_seconds:.3g}", f"{peer_seconds / seconds:.1f}×"
+    row(f"`{method}`", f"{size:,}", *figures)
 
 
-def counts_of(adata):
-    return Counts(adata.X, cells=adata.obs_names, genes=adata.var_names)
-
-
-def against_recorded(scale):
-    adata = anndata.read_h5ad(SHARED / "data/rnamix_celseq2.h5ad")
-    counts = counts_of(adata[:, (adata.X > 0).sum(axis=0).A1 >= 34])
-    table = pd.read_csv(SHARED / "reference/preprocessing/timings.csv")
-    table = (
-        table[table["input"] == "rnamix_celseq2"].groupby("method")[["cpu_s", "yardstick_s"]].mean()
-    )
-    theirs = table["cpu_s"] / table["yardstick_s"] * scale
+def against_recorded_preprocessing(counts, recorded_as, scale):
+    times = pd.read_csv(SHARED / "reference/preprocessing/timings.csv")
+    times = times[times["input"] == recorded_as].groupby("method")[["cpu_s", "yardstick_s"]].mean()
+    theirs = times["cpu_s"] / times["yardstick_s"] * scale
     clusters = ours(QuickCluster(), counts)()
     expression = ours("deconvolution", counts, clusters=clusters)()
     for method, own, peer, name in (
@@ -66,31 +52,35 @@ def against_recorded(scale):
         ("dca_nb", ours("dca_nb", counts), "DCA", "DCA_nb"),
         ("dca_zinb", ours("dca_zinb", counts), "DCA", "DCA_zinb"),
     ):
-        report(method, counts.n_cells, own, f"{peer}*", theirs[name])
+        if name in theirs:
+            report(method, counts.n_cells, own, f"{peer}*", theirs[name])
 
+
+def against_recorded_trajectories(scale):
     inputs = np.load(SHARED / "reference/trajectories/timing_inputs.npz")
-    for row in pd.read_csv(SHARED / "reference/trajectories/timings.csv").itertuples():
-        method, cells = row.program.split()[0].lower(), np.arange(row.cells).astype(str)
-        seconds = row.cpu_in_yardsticks * scale
-        if row.task.startswith("core"):
-            own = ours(method, Embedding(inputs[f"core_{row.cells}"], cells=cells))
-        elif row.task == "whole pipeline" and row.blas == "OpenBLAS":
+    for run in pd.read_csv(SHARED / "reference/trajectories/timings.csv").itertuples():
+        method, cells = run.program.split()[0].lower(), np.arange(run.cells).astype(str)
+        seconds = run.cpu_in_yardsticks * scale
+        if run.task.startswith("core"):
+            own = ours(method, Embedding(inputs[f"core_{run.cells}"], cells=cells))
+        elif run.task == "whole pipeline" and run.blas == "OpenBLAS":
             adata = anndata.AnnData(inputs["pipeline_1000_counts"])
             method, own = "scshaper's pipeline", partial(apply, adata, PUBLISHED_PIPELINES[method])
         elif method == "slingshot":
-            labels = Clusters(inputs[f"slingshot_{row.cells}_labels"], cells=cells)
+            labels = Clusters(inputs[f"slingshot_{run.cells}_labels"], cells=cells)
             own = ours(
-                method, Embedding(inputs[f"slingshot_{row.cells}"], cells=cells), clusters=labels
+                method, Embedding(inputs[f"slingshot_{run.cells}"], cells=cells), clusters=labels
             )
-            seconds *= 1 - 0.2 / row.cpu_s  # R's first-call overhead
+            seconds *= 1 - 0.2 / run.cpu_s  # R's first-call overhead
         elif method == "ddrtree":
-            own = ours(method, Components(inputs[f"ddrtree_{row.cells}"], cells=cells))
+            own = ours(method, Components(inputs[f"ddrtree_{run.cells}"], cells=cells))
         else:
             continue
-        report(method, row.cells, own, f"{row.program.split()[0]}*", seconds)
+        report(method, run.cells, own, f"{run.program.split()[0]}*", seconds)
 
 
-def against_python(n_cells):
+def against_python(path):
+    import igraph
     import openTSNE
     import palantir
     import scanpy
@@ -98,10 +88,10 @@ def against_python(n_cells):
     import wot
     from sklearn.manifold import TSNE
 
-    adata = simulate("fork", n_cells=n_cells, n_genes=3000, seed=7)
-    scores = ours(VariableComponents(), ours("log", counts_of(adata))())()
-    points, cells, day = scores.values.copy(), scores.cells, adata.obs["time"].cat.codes.to_numpy()
-    root = Root(np.flatnonzero(day == 0), cells=cells)
+    stages = Stages(path)
+    scores, day, n_cells = stages.components, stages.time.labels, stages.counts.n_cells
+    points, cells = scores.values.copy(), scores.cells
+    root, time = stages.root, stages.time
 
     def diffusion(n_neighbors, n_comps, pseudotime):
         data = anndata.AnnData(points, uns={"iroot": root.positions[0]})
@@ -133,7 +123,6 @@ def against_python(n_cells):
         model = wot.ot.OTModel(data, local_pca=0)
         return [model.compute_transport_map(t, t + 1) for t in range(day.max())]
 
-    time = Groups(day, adata.obs["time"].cat.categories, cells=cells)
     tsnes = {
         "scikit-learn": lambda: TSNE().fit(points),
         "openTSNE": lambda: openTSNE.TSNE().fit(points),
@@ -151,6 +140,34 @@ def against_python(n_cells):
         with contextlib.redirect_stdout(io.StringIO()):
             seconds, fastest = min((cpu_seconds(peer, 2), name) for name, peer in peers.items())
         report(method, n_cells, ours(method, scores, **needs), fastest, seconds)
+
+    index = nearest_neighbors(points, 15)[0]
+    graph = igraph.Graph(n_cells, [(i, j) for i, own in enumerate(index) for j in own], True)
+    kernel = cpu_seconds(lambda: graph.community_leiden("modularity", n_iterations=2))
+    report("leiden", n_cells, ours("leiden", scores), "igraph's kernel alone", kernel)
+
+
+def against_scanpys_preprocessing(kind, path):
+    import scanpy
+
+    stages = Stages(path)
+    counts, size = scipy.sparse.csr_matrix(stages.counts.values), stages.counts.n_cells
+
+    def log():
+        data = anndata.AnnData(counts.copy())
+        scanpy.pp.normalize_total(data)
+        scanpy.pp.log1p(data)
+        return data
+
+    def pca(data, solver):
+        scanpy.pp.highly_variable_genes(data, n_top_genes=2000)
+        scanpy.pp.pca(data, 30, svd_solver=solver)
+
+    report("log", size, stages.call("log"), f"scanpy, {kind}", cpu_seconds(log, 5))
+    ranks = cpu_seconds(lambda: scipy.stats.rankdata(counts.toarray(), axis=1))
+    report("rank", size, stages.call("rank"), f"SciPy, {kind}", ranks)
+    fastest = min(cpu_seconds(partial(pca, log(), s), 2) for s in ("arpack", "covariance_eigh"))
+    report("pca", size, stages.call(VariableComponents()), f"scanpy, {kind}", fastest)
 
 
 def against_elpigraph(n_cells):
@@ -170,13 +187,17 @@ def against_elpigraph(n_cells):
     )
 
 
-if __name__ == "__main__":
-    scale = yardstick()
-    print(
-        f"yardstick {scale:.2f} s\n| Method | Cells | Ours (s) | Original | Its time (s) | Ratio |"
-    )
-    against_recorded(scale)
+def main(inputs, output):
+    table("Method", "Cells", "Ours (s)", "Peer", "Its time (s)", "Ratio")
     for size in (300, 3000):
-        against_python(size)
+        for kind in ("sparse", "deep"):
+            against_scanpys_preprocessing(kind, inputs.simulated(kind, size))
+        against_python(inputs.simulated("sparse", size))
         if find_spec("elpigraph"):
             against_elpigraph(size)
+    scale, baseline = yardstick(), anndata.read_h5ad(inputs.with_days(baseline=True))
+    against_recorded_preprocessing(counts_of(baseline), "rnamix_celseq2", scale)
+    # The recorded input of this size is not kept, so ours is a simulation of its shape.
+    larger = counts_of(simulate("groups", n_cells=2000, n_genes=5758, seed=26))
+    against_recorded_preprocessing(larger, "synthetic_large", scale)
+    against_recorded_trajectories(scale)

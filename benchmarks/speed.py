@@ -1,0 +1,48 @@
+"""Every table of docs/performance.md: `python benchmarks/speed.py [SECTION ...]`.
+
+All sections together take about two hours on two cores.
+"""
+
+import argparse
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import common  # noqa: F401 - limits the threads before NumPy loads
+
+SECTIONS = {
+    "peers": "peers.main",
+    "plugins": "plugins.main",
+    "approximations": "approximations.main",
+    "commands": "interfaces.commands",
+    "functions": "interfaces.functions",
+    "served": "served.main",
+    "subset": "studies.one_subset",
+    "paper": "studies.paper",
+    "paper-alone": "studies.paper_with_one_worker",
+    "quick": "studies.quick",
+    "large": "studies.large",
+    "huge": "studies.huge",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the simulated inputs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - SECTIONS.keys():
+        parser.error(f"no section {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as temporary:
+        from timing.inputs import Inputs
+
+        inputs = Inputs(arguments.keep or Path(temporary))
+        for name in arguments.sections or SECTIONS:
+            print(f"\n## {name}")
+            module, function = SECTIONS[name].split(".")
+            with tempfile.TemporaryDirectory() as output:
+                getattr(import_module(f"timing.{module}"), function)(inputs, Path(output))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""The inputs that are timed, and calling a plug-in on them."""
+
+from functools import cached_property
+from pathlib import Path
+
+import anndata
+import numpy as np
+from common import SHARED
+
+from scsteady import simulate
+from scsteady.methods import Counts, Embedding, Groups, Root, call, create
+from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.shared.quick_cluster import QuickCluster
+
+SIZES = (300, 3000, 30_000)
+# No threshold or constant of the code was chosen on these.
+KINDS = {
+    "sparse": {"structure": "tree", "n_genes": 12_000, "depth": 0.15, "seed": 21},
+    "deep": {"structure": "line", "n_genes": 5000, "depth": 8.0, "curl": 1.0, "seed": 22},
+    "large": {"structure": "fork", "n_genes": 14_000, "depth": 2.0, "seed": 23},
+    "huge": {"structure": "tree", "n_genes": 15_000, "depth": 0.15, "seed": 24},
+}
+
+
+class Inputs:
+    """Files in a folder, each made when it is first wanted."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder.resolve()
+
+    def simulated(self, kind: str, n_cells: int) -> Path:
+        if not (path := self._folder / f"{kind}_{n_cells}.h5ad").exists():
+            simulate(**KINDS[kind], n_cells=n_cells).write_h5ad(path)
+        return path
+
+    def with_days(self, *, baseline: bool) -> Path:
+        """rnamix_celseq2 with four made-up days. The baseline has the genes in a tenth of cells."""
+        adata = anndata.read_h5ad(SHARED / "data/rnamix_celseq2.h5ad")
+        adata = adata[:, 34 * baseline <= (adata.X > 0).sum(axis=0).A1].copy()
+        adata.obs["day"] = [number % 4 for number in range(adata.n_obs)]
+        adata.write_h5ad(path := self._folder / f"rnamix_{baseline}.h5ad")
+        return path
+
+
+def ours(plugin, data, **needs):
+    """A function that runs a plug-in."""
+    plugin = create(plugin) if isinstance(plugin, str) else plugin
+    return lambda: call(plugin, data, rng=np.random.default_rng(0), **needs)
+
+
+def counts_of(adata):
+    return Counts(adata.X, cells=adata.obs_names, genes=adata.var_names)
+
+
+class Stages:
+    """What each kind of plug-in takes and needs, from one file, as `quick` would pass it."""
+
+    def __init__(self, path: Path) -> None:
+        adata = anndata.read_h5ad(path)
+        self.counts, days = counts_of(adata), adata.obs["time"].cat
+        cells = self.counts.cells
+        self.time = Groups(days.codes.to_numpy(), days.categories, cells=cells)
+        self.root = Root(np.flatnonzero(self.time.labels == 0), cells=cells)
+
+    @cached_property
+    def expression(self):
+        return ours("log", self.counts)()
+
+    @cached_property
+    def components(self):
+        return ours(VariableComponents(), self.expression)()
+
+    @cached_property
+    def embedding(self):
+        return ours("umap", self.components)()
+
+    @cached_property
+    def quick_clusters(self):
+        return ours(QuickCluster(), self.counts)()
+
+    @cached_property
+    def clusters(self):
+        return ours("leiden", self.embedding)()
+
+    def call(self, plugin):
+        """A function that runs this plug-in on what it takes."""
+        plugin = create(plugin) if isinstance(plugin, str) else plugin
+        takes, needs = plugin.spec.takes, {}
+        for need in plugin.spec.needs:
+            quick = need == "clusters" and takes is not Embedding
+            needs[need] = getattr(self, "quick_clusters" if quick else need)
+        return ours(plugin, getattr(self, takes.__name__.lower()), **needs)

@@ -1,0 +1,46 @@
+"""One study through each way of starting it: the command, a deployment, and a Dask cluster."""
+
+import re
+import subprocess
+import sys
+import time
+
+import httpx
+from common import row, table
+from distributed import LocalCluster
+
+from .interfaces import ONE_SUBSET
+from .processes import scsteady
+
+
+def main(inputs, output):
+    table("One subset of `quick` on 300 cells", "Seconds")
+    path, config = inputs.simulated("deep", 300), output / "one.toml"
+    config.write_text(ONE_SUBSET)
+    arguments = ("run", path, "--time", "time", "--config", config, "-o")
+    row("`run`", scsteady(*arguments, output / "local").cells[0])
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster:
+        found = scsteady(*arguments, output / "dask", "--scheduler", cluster.scheduler_address)
+    row("`run --scheduler`, two workers on loopback", found.cells[0])
+
+    command = [sys.executable, "-m", "scsteady", "serve", "--port", "0", "--home", output / "home"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as serving:
+        try:
+            started, said = time.perf_counter(), ""
+            while "Serving" not in said and serving.poll() is None:
+                said += serving.stdout.readline()
+            row("`serve`, until it is ready", f"{time.perf_counter() - started:.1f}")
+            address, password = re.findall(r"(?:UI|Password): (\S+)", said)
+            auth = tuple(password.split(":"))
+            api = httpx.Client(base_url=f"{address}/api", auth=auth, trust_env=False)
+            deployment = api.get("/deployments/name/scsteady-study/default").json()["id"]
+            given = {"input": path, "output": output / "served", "config": config, "time": "time"}
+            body = {"parameters": {name: str(value) for name, value in given.items()}}
+            started = time.perf_counter()
+            api.post(f"/deployments/{deployment}/create_flow_run", json=body).raise_for_status()
+            serving.stdout.readline()
+            assert "Completed" in serving.stdout.readline()
+            row("A deployment, from trigger to end", f"{time.perf_counter() - started:.1f}")
+        finally:
+            serving.terminate()
