@@ -23,8 +23,8 @@ from scsteady.core.reading.counts import counts_of
 from scsteady.core.store import Store
 from scsteady.flows import outputs
 from scsteady.flows.evidence import plan_evidence
+from scsteady.flows.orchestration.connection import prefect_connection
 from scsteady.flows.plan import make_plan, read_dataset
-from scsteady.flows.server import prefect_connection
 from scsteady.flows.settings import Settings
 from scsteady.methods import Counts, Embedding, Expression, Trajectory, create, register
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from llvmlite import binding
 
 from ..analyses import diagnostics
 from ..analyses.repeatability import aggregate, without_free_agreement
 from ..core.archives import fingerprint
 from ..core.errors import AnalysisError
 from ..core.hashing import digest
+from ..core.host import cpu_model
 from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
@@ -166,7 +166,7 @@ def _summary(
         "versions": versions_of(plugins.values()),
         "machine": {
             "system": platform.system(),
-            "cpu": f"{platform.machine()} {binding.get_host_cpu_name()}",
+            "cpu": cpu_model(),
             "threads_per_worker": 1,
         },
         "input_hash": dataset.content_hash,

@@ -36,12 +36,13 @@ def own_server(
         name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")
     }
     variables |= NO_TELEMETRY | _server_settings(home, password)
+    variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
     variables |= _FOR_ONE_RUN if ui_port is None else {}
     (home / "port").unlink(missing_ok=True)
-    script = Path(__file__).with_name("server_main.py")
+    main = ["-m", f"{__package__}.server_main", *([] if ui_port is None else [str(ui_port)])]
     with log.open("wb") as output:
         server = subprocess.Popen(
-            [sys.executable, "-P", str(script), *([] if ui_port is None else [str(ui_port)])],
+            [sys.executable, "-P", *main],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -16,6 +16,8 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from ...core.host import cache_folder
+
 
 def main(port: int | None) -> None:
     home, private = Path(os.environ["PREFECT_HOME"]), port is None
@@ -43,7 +45,7 @@ def main(port: int | None) -> None:
 @contextmanager
 def _from_template(database: Path) -> Iterator[None]:
     """Start from an empty database of an earlier run. Migrating one is half of the start-up."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "scsteady"
+    cache = cache_folder()
     template = cache / f"prefect-{version('prefect')}.db"
     with suppress(OSError):
         shutil.copyfile(template, database)

@@ -14,7 +14,7 @@ from ..registry import register
 @register(
     "reduce",
     name="vae",
-    version=1,
+    version=2,
     libraries=("jax",),
     cites="Kingma & Welling 2013, arXiv:1312.6114",
     cost=Cost(cells=18),

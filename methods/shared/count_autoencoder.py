@@ -14,6 +14,7 @@ from .networks import (
     pad_outputs,
     padded,
     rmsprop,
+    zeros_like,
 )
 
 # isort: split
@@ -54,21 +55,21 @@ def fit_autoencoder(
     inputs = np.log1p(counts / factors[:, None])
     inputs -= inputs.mean(axis=0)
     inputs /= np.maximum(inputs.std(axis=0, ddof=1), 1e-6)
-    genes = jnp.asarray(np.arange(width) < n_genes, dtype=jnp.float32)
+    genes = (np.arange(width) < n_genes).astype(np.float32)
 
     def batch(rows: np.ndarray, mask: np.ndarray) -> tuple[Any, ...]:
         return inputs[rows], counts[rows], factors[rows], mask, genes
 
     weights = _first_weights(n_genes, width, 2 + zero_inflated, rng)
-    statistics = [(jnp.zeros(size), jnp.ones(size)) for size in _HIDDEN]
-    state, rate, losses = jax.tree.map(jnp.zeros_like, weights), 1e-3, []
+    statistics = [(np.zeros(size, "f4"), np.ones(size, "f4")) for size in _HIDDEN]
+    state, rate, losses = zeros_like(weights), 1e-3, []
     plateau_best, plateau = np.inf, 0
     for _ in range(max_epochs):
         for rows, mask in batches(rng.permutation(training), _BATCH, _BATCH):
             weights, state, statistics = _step(weights, state, rate, statistics, *batch(rows, mask))
         parts = batches(validation, _BATCH, 8)
-        total = sum(_summed_loss(weights, statistics, *batch(*part)) for part in parts)
-        losses.append(float(total) / len(validation))
+        total = sum(float(_summed_loss(weights, statistics, *batch(*part))) for part in parts)
+        losses.append(total / len(validation))
         if epochs_since_best(losses) >= _PATIENCE:
             break
         plateau += 1

@@ -11,6 +11,12 @@ import jax
 import numpy as np
 
 from ...core.errors import AnalysisError
+from ...core.host import cache_folder, cpu_model
+
+# Compiling a network takes as long as training it on a few hundred cells.
+if jax.config.jax_compilation_cache_dir is None and os.access(cache_folder().parents[1], os.W_OK):
+    jax.config.update("jax_compilation_cache_dir", str(cache_folder() / f"jax {cpu_model()}"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 Layer = tuple[np.ndarray, np.ndarray]
 Weights = Any
@@ -50,6 +56,11 @@ def batches(cells: np.ndarray, size: int, multiple: int) -> Iterator[tuple[np.nd
         rows = cells[start : start + size]
         length = min(padded(len(rows), multiple), size)
         yield np.resize(rows, length), (np.arange(length) < len(rows)).astype(np.float32)
+
+
+def zeros_like(weights: Weights) -> Weights:
+    """Made by NumPy, since JAX would compile a program for each shape."""
+    return jax.device_put(jax.tree.map(lambda w: np.zeros(w.shape, np.float32), weights))
 
 
 def rmsprop(

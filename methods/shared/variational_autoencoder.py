@@ -14,6 +14,7 @@ from .networks import (
     pad_outputs,
     padded,
     rmsprop,
+    zeros_like,
 )
 
 # isort: split
@@ -23,7 +24,7 @@ import numpy as np
 
 _HIDDEN = (1024, 512, 256)
 _BATCH = 100
-_PAD_ROWS = 20
+_PAD_ROWS = 4
 _MAX_LOG_VARIANCE = 10
 _MIN_UPDATES = 100  # the loss is flat at first, and few cells give few updates per epoch
 
@@ -50,7 +51,7 @@ def fit_vae(
 ) -> Fit:
     """Train on centred points."""
     n, d = points.shape
-    width, n_genes = padded(d, 64), max(n_genes, d)
+    width, n_genes = padded(d, 16), max(n_genes, d)
     points = np.pad(points, ((0, 0), (0, width - d)))
 
     encoder = [dense_layer(*size, rng) for size in pairwise((d, *_HIDDEN, 2 * n_latent))]
@@ -65,7 +66,7 @@ def fit_vae(
         (points[rows], rng.standard_normal((len(rows), n_latent), np.float32), mask)
         for rows, mask in batches(validation, _BATCH, _PAD_ROWS)
     ]
-    state, losses = jax.tree.map(jnp.zeros_like, _squares(weights, n_genes)), []
+    state, losses = zeros_like(jax.eval_shape(_squares, weights, n_genes)), []
     for _ in range(max_epochs):
         for rows, mask in batches(rng.permutation(training), _BATCH, _PAD_ROWS):
             noise = rng.standard_normal((len(rows), n_latent), np.float32)
