@@ -38,6 +38,7 @@ class Evidence:
     structure: Step
     guide: Step | None
     repeats: list[Repeat]
+    subsamples: list[Subset]
 
     def wanted(self) -> list[tuple[str, Step]]:
         """Its steps, with the names of their batches."""
@@ -64,12 +65,13 @@ def plan_evidence(plan: Plan) -> Evidence:
     if any(plugin.spec.gives is Trajectory for plugin in plan.plugins.values()):
         guide = wiring.steps(Pipeline.parse(GUIDE, {}))["trajectory"]
 
-    repeated, repeats = _repeated(plan), []
+    repeated, repeats, subsamples = _repeated(plan), [], []
     affordable = _REPEAT_BUDGET * _seconds(plan.to_compute) / max(2 * _seconds(repeated), 1e-9)
     for number in range(1, (settings.repeats or int(np.clip(affordable, 1, _MOST_REPEATS))) + 1):
+        subsamples.append(_subsample(plan, number))
         wirings = {
             SEED: wiring.with_seed(int(digest(settings.seed, number)[:8], 16)),
-            SUBSAMPLE: Wiring.of_subset(dataset, settings, _subsample(plan, number)),
+            SUBSAMPLE: Wiring.of_subset(dataset, settings, subsamples[-1]),
         }
         repeats += [
             Repeat(analysis, change, number, list(again.steps(analysis.pipeline).values())[-1])
@@ -77,7 +79,7 @@ def plan_evidence(plan: Plan) -> Evidence:
             for analysis in repeated
             if not again.unmet_need(analysis.pipeline)
         ]
-    return Evidence(structure, guide, repeats)
+    return Evidence(structure, guide, repeats, subsamples)
 
 
 def _repeated(plan: Plan) -> list[Analysis]:

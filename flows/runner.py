@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.study_folder import StudyFolder
+from ..core.values import Counts
+from ..methods.shared.subsets import Subset
 from .comparing import plan_comparisons
 from .estimate import Estimate, estimate, require_memory
 from .evidence import plan_evidence
@@ -40,13 +42,9 @@ def run_study(
     if not folder.path.exists():  # so that a refusal leaves no folder behind
         require_memory(remaining_cost(plan, None, resources))
     with folder.claimed(plan.dataset.content_hash):
-        ledger, counts = Ledger(folder.store), plan.dataset.counts
-        # A damaged list of names would make all the results that share it look lost.
-        for subset in plan.distinct_subsets:
-            folder.store.save_names(counts.cells[subset.cells])
-            folder.store.save_names(counts.genes[subset.genes])
+        ledger, evidence = Ledger(folder.store), plan_evidence(plan)
+        _store_names(plan.dataset.counts, [*plan.distinct_subsets, *evidence.subsamples], folder)
         plan.dataset.save(folder.store)
-        evidence = plan_evidence(plan)
         batches = study_batches(plan, evidence, ledger)
         reused, expected = _n_stored(plan, ledger), estimate(plan, batches, resources)
         require_memory(expected)
@@ -81,6 +79,13 @@ def remaining_cost(plan: Plan, study: Path | None, resources: Resources) -> Esti
             folder.check_usable(plan.dataset.content_hash)
         batches = study_batches(plan, plan_evidence(plan), Ledger(folder.store))
     return estimate(plan, batches, resources)
+
+
+def _store_names(counts: Counts, subsets: list[Subset], folder: StudyFolder) -> None:
+    """A damaged list of names would make all the results that share it look lost."""
+    for cells, genes in [(slice(None), slice(None)), *((s.cells, s.genes) for s in subsets)]:
+        folder.store.save_names(counts.cells[cells])
+        folder.store.save_names(counts.genes[genes])
 
 
 def _n_stored(plan: Plan, ledger: Ledger) -> int:

@@ -81,12 +81,12 @@ def line_study(line, prefect_server, tmp_path_factory):
 
 @pytest.fixture
 def workspace(line, tmp_path, monkeypatch):
-    """A folder in which commands find line.h5ad and the faulty plug-ins, and no Prefect server."""
+    """A working folder with line.h5ad, in which commands find no Prefect server."""
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("PREFECT_")]:
         monkeypatch.delenv(name)
     line.write_h5ad("line.h5ad")
-    (about := tmp_path / "extra-1.dist-info").mkdir()
+    (about := tmp_path / "installed/extra-1.dist-info").mkdir(parents=True)
     (about / "METADATA").write_text("Name: extra\nVersion: 1\n")
     (about / "entry_points.txt").write_text("[scsteady.methods]\na = faulty_plugins")
     return tmp_path
@@ -94,11 +94,11 @@ def workspace(line, tmp_path, monkeypatch):
 
 @pytest.fixture
 def launch(workspace):
-    """Start a command in the workspace, with its output in `NAME.log`. None outlives the test."""
+    """Start a command that knows the faulty plug-ins and writes `NAME.log`. It dies with the test."""
     variables = {
         "STUDY_MARKER": str(workspace),
         "PREFECT_HOME": str(workspace / "home"),
-        "PYTHONPATH": os.pathsep.join([str(workspace), str(CHECKOUT / "tests")]),
+        "PYTHONPATH": os.pathsep.join([str(workspace / "installed"), str(CHECKOUT / "tests")]),
         "DO_NOT_TRACK": "1",
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     }

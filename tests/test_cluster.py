@@ -58,9 +58,11 @@ def stuck_settings(gate):
 def test_a_cluster_gives_the_local_tables_and_checks_its_workers(
     cluster, workspace, line, line_study, no_report, monkeypatch
 ):
+    shuffled = line[line.obs["truth"].argsort().to_numpy(), ::-1]
+
     def run(folder):
         options = {"time": "time", "subsets": TWO_SUBSETS, "progress": False}
-        scsteady.run(line, folder, scheduler=cluster.address, **options)
+        scsteady.run(shuffled, folder, scheduler=cluster.address, **options)
 
     monkeypatch.setattr("scsteady.flows.rounds.LocalPool", None)
     run("study")

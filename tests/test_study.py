@@ -80,6 +80,7 @@ def test_the_matrices_follow_from_the_stored_results(line_study, line):
         line_study.matrix("leiden")
 
 
+@pytest.mark.slow
 def test_one_worker_and_a_shuffled_file_give_identical_tables(
     line_study, line, no_report, tmp_path
 ):
