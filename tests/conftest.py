@@ -94,7 +94,7 @@ def workspace(line, tmp_path, monkeypatch):
 
 @pytest.fixture
 def launch(workspace):
-    """Start a command that knows the faulty plug-ins and writes `NAME.log`. It dies with the test."""
+    """Start a command that knows the faulty plug-ins, writes `NAME.log` and ends with the test."""
     variables = {
         "STUDY_MARKER": str(workspace),
         "PREFECT_HOME": str(workspace / "home"),

@@ -19,8 +19,8 @@ from .tenx import read_10x_folder, read_10x_h5, size_of_10x_folder, size_of_10x_
 
 _FORMATS = "an .h5ad, .loom or .parquet file, a 10x folder or .h5 file, or a delimited table"
 _FROM_R = (
-    "In R, write its counts with DropletUtils::write10xCounts and its cell annotations with "
-    "write.csv. Then give that folder, with the CSV as --obs. docs/input.md has the recipe."
+    "In R, write its counts as a 10x folder (DropletUtils::write10xCounts, or the recipe in "
+    "docs/input.md) and its cell annotations with write.csv. Give that folder, with --obs."
 )
 _UNREAD = {
     **dict.fromkeys((".rds", ".rda", ".rdata", ".qs", ".h5seurat"), _FROM_R),
