@@ -19,9 +19,9 @@ SECTIONS = {
     "served": "served.main",
     "subset": "studies.one_subset",
     "paper": "studies.paper",
-    "paper-alone": "studies.paper_with_one_worker",
     "quick": "studies.quick",
     "large": "studies.large",
+    "large-alone": "studies.large_with_one_worker",
     "huge": "studies.huge",
 }
 

@@ -72,9 +72,12 @@ def packed(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     arrays = dict(arrays)
     if "indices" in arrays:
         indices, data = arrays.pop("indices"), arrays["data"]
-        # Differences are small, and wrap around without loss in an unsigned type.
-        narrow = indices.astype(np.min_scalar_type(max(indices.max(initial=0), 256)))
-        arrays["gaps"] = np.diff(narrow, prepend=narrow.dtype.type(0))
+        gaps, starts = (
+            np.diff(indices, prepend=indices.dtype.type(0)),
+            _row_starts(arrays["indptr"]),
+        )
+        gaps[starts] = indices[starts]
+        arrays["gaps"] = gaps.astype(np.min_scalar_type(gaps.max(initial=0)))
         if data.max(initial=0) < 2**16 and np.array_equal(whole := data.astype("u2"), data):
             arrays["data"] = whole.astype(np.min_scalar_type(whole.max(initial=0)))
     if "pseudotime" in arrays:
@@ -90,19 +93,26 @@ def packed(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def unpacked(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The arrays that `packed` was given."""
     if "gaps" in arrays:
-        gaps = arrays.pop("gaps")
-        arrays["indices"] = gaps.cumsum(dtype=gaps.dtype, out=gaps).astype(np.int32)
+        gaps, starts = arrays.pop("gaps").astype(np.int32), _row_starts(arrays["indptr"])
+        if len(starts):  # the running sum starts again in each row
+            gaps[starts[1:]] -= np.add.reduceat(gaps, starts, dtype=np.int32)[:-1]
+        arrays["indices"] = gaps.cumsum(out=gaps)
         arrays["data"] = arrays["data"].astype(np.float32)
     if "pseudotime" in arrays:
         arrays.setdefault("offset", arrays["pseudotime"])
     return arrays
 
 
+def _row_starts(indptr: np.ndarray) -> np.ndarray:
+    return indptr[:-1][np.diff(indptr) > 0]
+
+
 def write_archive(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    """As `savez_compressed` writes, but at the fastest level: its default is six times slower."""
+    """As `savez_compressed` writes, but at faster levels: its default is six times slower."""
+    level = 4 if "gaps" in arrays else 1  # counts are written once, and gain the most
     with (
         replacing(path) as temporary,
-        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as archive,
     ):
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

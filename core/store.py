@@ -31,6 +31,7 @@ class Record:
     seconds: float = 0.0
     notes: tuple[str, ...] = ()
     changed_share: float | None = None  # of matrix entries, for an imputation
+    cpu_seconds: float | None = None
 
 
 class Store:

@@ -158,9 +158,9 @@ class StudyFolder:
         """Write the file `name`."""
         self.staged(name).write_text(text, encoding="utf-8")
 
-    def write_table(self, name: str, table: pd.DataFrame) -> None:
+    def write_table(self, name: str, table: pd.DataFrame, digits: int = 7) -> None:
         """Write `name`.csv."""
-        write_csv(self.staged(f"{name}.csv"), table)
+        write_csv(self.staged(f"{name}.csv"), table, digits)
 
     def table(self, name: str) -> pd.DataFrame:
         """Read `name`.csv. Empty text stays empty; an empty number is NaN."""

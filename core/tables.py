@@ -9,11 +9,11 @@ import pandas as pd
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, digits: int = 7) -> None:
     """Write a table without its index."""
     text = [column for column, kind in table.dtypes.items() if kind.kind == "O"]
     table = table.assign(**{column: table[column].map(_as_text) for column in text})
-    table.to_csv(path, index=False, float_format="%.7g", lineterminator="\n")
+    table.to_csv(path, index=False, float_format=f"%.{digits}g", lineterminator="\n")
 
 
 def _as_text(value: Any) -> Any:

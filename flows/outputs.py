@@ -25,6 +25,8 @@ from .plan import Analysis, Plan
 from .schedule import Ledger
 from .steps import libraries_of, library_version
 
+_ALL_DIGITS_UP_TO = 3000  # cells. Beyond, these tables are a fifth of a study's size.
+
 
 def write_tables(plan: Plan, evidence: Evidence, folder: StudyFolder, ledger: Ledger) -> None:
     """Write every table, `study.toml` and `summary.json`, unless all are up to date."""
@@ -123,7 +125,8 @@ def _write_results(plan: Plan, folder: StudyFolder, ledger: Ledger) -> None:
                 columns[analysis.pipeline.id] = own
                 facts = diagnostics.diagnose(result, totals[subset.cells], labels)
                 rows.append({"subset": subset.name, "pipeline": analysis.pipeline.id, **facts})
-        folder.write_table(f"results/{subset.name}", pd.DataFrame(columns).sort_values("cell"))
+        table, digits = pd.DataFrame(columns), 7 if len(subset.cells) <= _ALL_DIGITS_UP_TO else 5
+        folder.write_table(f"results/{subset.name}", table.sort_values("cell"), digits)
     table = pd.DataFrame(rows, columns=["subset", "pipeline", *diagnostics.COLUMNS])
     folder.write_table("diagnostics", table.drop(columns="homogeneity"))
     if time:

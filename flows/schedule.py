@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ..core.store import Record, Store
 from .evidence import Evidence
-from .plan import Plan
+from .plan import Analysis, Plan
 from .steps import Step
 
 
@@ -79,9 +79,14 @@ def study_batches(plan: Plan, evidence: Evidence, ledger: Ledger) -> list[Batch]
     for subset, analyses in groupby(plan.to_compute, lambda analysis: analysis.subset):
         wanted += [
             (f"{subset.name} {'/'.join(c.label for c in analysis.pipeline.choices[:2])}", step)
-            for analysis in analyses
+            for analysis in sorted(analyses, key=_preprocessing_seconds, reverse=True)
             for step in analysis.steps.values()
             if not step.scratch
         ]
         wanted += evidence.wanted() if subset is plan.subsets[0] else []
     return pending_batches([*wanted, *evidence.wanted()], ledger)
+
+
+def _preprocessing_seconds(analysis: Analysis) -> float:
+    """Slow preprocessings go first, so that quick ones fill the other workers at the end."""
+    return sum(analysis.steps[s].seconds for s in ("impute", "normalize") if s in analysis.steps)

@@ -124,7 +124,7 @@ def perform(
     compute: Callable[..., Any], identity: str, inputs: Mapping[str, Any]
 ) -> tuple[Any, Record]:
     """Compute a step from its inputs' values."""
-    started = time.perf_counter()
+    started, cpu_before = time.perf_counter(), time.process_time()
     with collect_notes() as notes:
         value = compute(rng=np.random.default_rng(int(identity, 16)), **inputs)
         changed = None
@@ -133,4 +133,5 @@ def perform(
             changed = sum((new != old).nnz for new, old in pairs) / prod(value.values.shape)
             if not changed:
                 note("the imputation changed nothing")
-    return value, Record(time.perf_counter() - started, tuple(notes), changed)
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_before
+    return value, Record(seconds, tuple(notes), changed, cpu_seconds)

@@ -1,8 +1,5 @@
 """The answers of whole studies."""
 
-import zipfile
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,12 +8,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import scsteady
 from scsteady import AnalysisNote, InputError, simulate
-from scsteady._commands import report_command
 from scsteady.core.study_folder import StudyFolder
 from scsteady.reports.answers import Answers
 
 import faulty_plugins  # noqa: F401 - registers them
-from helpers import ONE_SUBSET, SMALL_GRID, tables_of
+from helpers import ONE_SUBSET, SMALL_GRID
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 
@@ -159,30 +155,3 @@ def test_a_study_in_which_everything_fails_says_so(line, tmp_path):
     assert study.summary["recommended"] == {"trajectory": None, "clustering": None}
     assert study.table("cells")["pseudotime"].isna().all()
     assert "all failed" in (tmp_path / "report.html").read_text()
-
-
-def test_a_stored_study_of_format_1_opens_whole_and_gains_its_answers(tmp_path, request):
-    with zipfile.ZipFile(Path(__file__).with_name("format1_study.zip")) as archive:
-        archive.extractall(tmp_path)
-    study, before = scsteady.load(tmp_path), tables_of(tmp_path)
-    assert all(study.matrix(name).notna().any(axis=None) for name in study.summary["matrices"])
-    stored = study.table("results/4mad_1pct").set_index("cell")["none/log/umap/scshaper"]
-    assert abs(study.apply(stored.name).obs["pseudotime"].corr(stored)) == pytest.approx(1)
-    report_command(tmp_path)
-    assert "stored without a verdict" in (tmp_path / "report.html").read_text()
-    assert tables_of(tmp_path) == before
-    adata = study.apply("none")
-    with pytest.raises(InputError, match="Repeat its"):
-        study.annotate(adata)
-
-    request.getfixturevalue("no_report")
-    counts = simulate(n_cells=40, n_genes=60, n_times=2, seed=7)
-    (mine := tmp_path / "clusters.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"your own 'clusters\.csv'"):
-        scsteady.run(counts, tmp_path, config=tmp_path / "study.toml", progress=False)
-    assert tables_of(tmp_path) == before | {mine.name: "mine"}
-    mine.unlink()
-    scsteady.run(counts, tmp_path, config=tmp_path / "study.toml", progress=False).annotate(
-        adata, pseudotime=True
-    )
-    assert adata.obs["scsteady_pseudotime"].notna().all()

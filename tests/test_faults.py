@@ -153,7 +153,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(
             run(method=["leiden"])
     assert state() == before
 
-    def fill_up(path, table):
+    def fill_up(path, table, digits):
         path.write_text("half of it")
         if "cluster_confidence" in table:
             raise OSError(errno.ENOSPC, "No space left on device")

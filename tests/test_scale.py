@@ -158,6 +158,7 @@ def test_counts_come_back_from_the_store_unchanged(tmp_path_factory, seed, n_gen
     rng = np.random.default_rng(seed)
     matrix = scipy.sparse.random_array((5, n_genes), density=min(1, 20 / n_genes), rng=rng).tocsr()
     matrix.data = np.ceil(matrix.data * 9) * unit
+    matrix = scipy.sparse.csr_array(matrix * (rng.random((5, 1)) < 0.7))
     store, counts = Store(tmp_path_factory.mktemp("store")), as_counts(matrix)
     store.save("key", counts, Record())
     assert fingerprint(store.load("key")) == fingerprint(counts)

@@ -31,7 +31,7 @@ def study(label, path, output, *options, config="", again=False):
     grid, evidence, comparisons = _step_seconds(path, folder)
     rest = found.cpu - grid - evidence - comparisons - found.own_cpu - found.server_cpu
     print(
-        f"  seconds in the grid {grid:.0f}, repeats and structure {evidence:.0f}, comparisons "
+        f"  CPU seconds in the grid {grid:.0f}, repeats and structure {evidence:.0f}, comparisons "
         f"{comparisons:.0f}, the parent {found.own_cpu:.0f}, Prefect's server "
         f"{found.server_cpu:.0f}, the workers' start and the store {rest:.0f}"
     )
@@ -49,7 +49,7 @@ def _step_seconds(path, study):
     for steps in groups:
         own = {step.key: step for step in steps if step.key not in seen and step.compute}
         seen |= own.keys()
-        yield sum(record.seconds for record in map(ledger.record, own.values()) if record)
+        yield sum(record.cpu_seconds for record in map(ledger.record, own.values()) if record)
 
 
 def one_subset(inputs, output):
@@ -65,12 +65,6 @@ def paper(inputs, output):
     study("`paper`, rnamix_celseq2", inputs.with_days(baseline=False), output, *options, again=True)
 
 
-def paper_with_one_worker(inputs, output):
-    table(*_COLUMNS)
-    options = ("--preset", "paper", "--time", "day", "--workers", 1)
-    study("`paper`, one worker", inputs.with_days(baseline=False), output, *options)
-
-
 def quick(inputs, output):
     table(*_COLUMNS)
     path = SHARED / "data/pancreas_beta.h5ad"
@@ -82,6 +76,12 @@ def large(inputs, output):
     table(*_COLUMNS)
     path = inputs.simulated("large", 5000)
     study("`quick`, 5,000 × 14,000", path, output, "--time", "time", again=True)
+
+
+def large_with_one_worker(inputs, output):
+    table(*_COLUMNS)
+    path = inputs.simulated("large", 5000)
+    study("`quick`, 5,000 × 14,000, one worker", path, output, "--time", "time", "--workers", 1)
 
 
 def huge(inputs, output):

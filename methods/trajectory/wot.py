@@ -40,14 +40,14 @@ class WOT:
     lambda1: Annotated[float, Gt(0)] = 1.0
     lambda2: Annotated[float, Gt(0)] = 50.0
     local_pcs: Annotated[int, Ge(1)] = 30
-    # Kept of each map, the same cells in every pipeline: 100 up to 1,000 cells, falling to 25.
+    # Kept of each map, the same cells in every pipeline: 100 up to 1,000 cells, falling to 20.
     n_rows: Annotated[int, Ge(1)] | None = None
 
     def run(self, components: Components, *, rng: np.random.Generator, time: Groups) -> Transport:
         days = [np.flatnonzero(time.labels == day) for day in np.unique(time.labels) if day >= 0]
         if len(days) < 2:
             raise AnalysisError("optimal transport needs cells from at least two time points")
-        n_rows = self.n_rows or int(np.clip(100_000 / components.n_cells, 25, 100))
+        n_rows = self.n_rows or int(np.clip(100_000 / components.n_cells, 20, 100))
         width = max(map(len, days[1:]))
         sources, rows, growth = [], [], np.full(components.n_cells, np.nan)
         for early, late in pairwise(days):
