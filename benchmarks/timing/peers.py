@@ -149,6 +149,7 @@ def against_python(path):
 
 def against_scanpys_preprocessing(kind, path):
     import scanpy
+    from sklearn.utils.sparsefuncs import mean_variance_axis
 
     stages = Stages(path)
     counts, size = scipy.sparse.csr_matrix(stages.counts.values), stages.counts.n_cells
@@ -160,8 +161,9 @@ def against_scanpys_preprocessing(kind, path):
         return data
 
     def pca(data, solver):
-        scanpy.pp.highly_variable_genes(data, n_top_genes=2000)
-        scanpy.pp.pca(data, 30, svd_solver=solver)
+        # On our genes: scanpy's own rule picks rarely detected ones, a much smaller job.
+        variances = mean_variance_axis(data.X, 0)[1]
+        scanpy.pp.pca(data[:, np.sort(np.argsort(-variances)[:2000])].copy(), 30, svd_solver=solver)
 
     report("log", size, stages.call("log"), f"scanpy, {kind}", cpu_seconds(log, 5))
     ranks = cpu_seconds(lambda: scipy.stats.rankdata(counts.toarray(), axis=1))

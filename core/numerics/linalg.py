@@ -1,11 +1,13 @@
 """Truncated decompositions with fixed signs and fixed starts, so that they repeat exactly."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
 _EXACT_SVD_MAX = 2500
+_REDUCED_MAX = 800
 _DENSE_EIGEN_MAX = 200
 
 
@@ -20,7 +22,7 @@ def leading_eigenpairs(symmetric: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         # ARPACK also draws vectors when it restarts, from the system's entropy unless seeded.
         start = np.random.default_rng(0).standard_normal(n)
         values, vectors = scipy.sparse.linalg.eigsh(
-            symmetric, k, which="LA", v0=start, ncv=min(n, 2 * k + 30), tol=1e-9, rng=0
+            symmetric, k, which="LA", v0=start, ncv=min(n, 2 * k + 30), tol=1e-7, rng=0
         )
     return values[::-1], _fix_signs(vectors[:, ::-1])
 
@@ -34,7 +36,12 @@ def left_singular_pairs(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndar
         vectors, values, _ = randomized_svd(matrix, k, n_oversamples=30, n_iter=5, random_state=0)
         return values, _fix_signs(vectors)
     gram = matrix @ matrix.T if n_rows <= n_columns else matrix.T @ matrix
-    squares, vectors = leading_eigenpairs(gram.astype(np.float64), k)
+    gram = gram.astype(np.float64)
+    if len(gram) > max(_REDUCED_MAX, 20 * k) and gram.trace() > 0:
+        # For a few vectors of a large matrix, Lanczos beats reducing all of it.
+        product = partial(scipy.linalg.blas.dsymv, 1.0, gram.T)
+        gram = scipy.sparse.linalg.LinearOperator(gram.shape, product, dtype=np.float64)
+    squares, vectors = leading_eigenpairs(gram, k)
     values = np.sqrt(np.maximum(squares, 0))
     if n_rows > n_columns:
         vectors = _fix_signs(matrix @ vectors.astype(matrix.dtype) / np.where(values, values, 1))
