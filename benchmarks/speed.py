@@ -12,7 +12,8 @@ import common  # noqa: F401 - limits the threads before NumPy loads
 
 SECTIONS = {
     "peers": "peers.main",
-    "plugins": "plugins.main",
+    "sparse": "plugins.sparse",
+    "deep": "plugins.deep",
     "approximations": "approximations.main",
     "commands": "interfaces.commands",
     "functions": "interfaces.functions",

@@ -10,6 +10,7 @@ from annotated_types import Ge
 
 from ...core.errors import note
 from ...core.numerics.linalg import leading_eigenpairs
+from ...core.sparse import to_sparse
 from ...core.values import Clusters, Expression
 from ..interface import Cost
 from ..registry import register
@@ -24,7 +25,7 @@ _GRAM_MAX_CELLS = 3000
     takes=Expression,
     random=False,
     cites="Schwartz et al. 2020, Nat Methods 17:405",
-    cost=Cost(entries=0.2, cell_pairs=0.4, pairs_up_to=_GRAM_MAX_CELLS),
+    cost=Cost(entries=0.2, cell_pairs=0.4, dense=24),
 )
 @dataclass(frozen=True, kw_only=True)
 class TooManyCells:
@@ -46,13 +47,17 @@ class TooManyCells:
         waiting: list[tuple[np.ndarray, np.ndarray | None]] = [
             (np.flatnonzero(rows.any(axis=1)), None)
         ]
+        # Large parts are split without their Gram matrix, by many products with the rows.
+        is_sparse = len(rows) > _GRAM_MAX_CELLS and np.count_nonzero(rows) < rows.size / 3
+        factor = to_sparse(rows) if is_sparse else rows
         while waiting:
             cells, gram = waiting.pop()
             if len(cells) < 3:
                 continue
-            if gram is None:
-                block = scipy.sparse.linalg.aslinearoperator(own := rows[cells].astype(np.float64))
-                gram = own @ own.T if len(cells) <= _GRAM_MAX_CELLS else None
+            if gram is None and len(cells) <= _GRAM_MAX_CELLS:
+                gram = (own := rows[cells].astype(np.float64)) @ own.T
+            elif gram is None:
+                block = scipy.sparse.linalg.aslinearoperator(factor[cells].astype(np.float64))
             side, modularity = _bisect(block @ block.T if gram is None else gram)
             if modularity > self.min_modularity:
                 yield cells[side], modularity
