@@ -83,9 +83,10 @@ def remaining_cost(plan: Plan, study: Path | None, resources: Resources) -> Esti
 
 def _store_names(counts: Counts, subsets: list[Subset], folder: StudyFolder) -> None:
     """A damaged list of names would make all the results that share it look lost."""
-    for cells, genes in [(slice(None), slice(None)), *((s.cells, s.genes) for s in subsets)]:
-        folder.store.save_names(counts.cells[cells])
-        folder.store.save_names(counts.genes[genes])
+    lists = [counts.cells, counts.genes]
+    lists += [names for s in subsets for names in (counts.cells[s.cells], counts.genes[s.genes])]
+    for names in lists:
+        folder.store.save_names(names)
 
 
 def _n_stored(plan: Plan, ledger: Ledger) -> int:
