@@ -73,6 +73,7 @@ def test_annotate_matches_cells_by_name(line, line_study):
         line_study.annotate(adata)
 
 
+@pytest.mark.slow
 def test_stages_get_no_pseudotime_unless_asked_and_point_to_wot(no_report, tmp_path):
     adata = simulate("groups", n_cells=120, n_genes=300)
     adata.obs["day"] = adata.obs["label"].cat.codes

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import distributed
+import numpy as np
 import pytest
 import tomli_w
 
@@ -58,7 +59,7 @@ def stuck_settings(gate):
 def test_a_cluster_gives_the_local_tables_and_checks_its_workers(
     cluster, workspace, line, line_study, no_report, monkeypatch
 ):
-    shuffled = line[line.obs["truth"].argsort().to_numpy(), ::-1]
+    shuffled = line[np.argsort(line.obs["truth"].to_numpy()), np.arange(300)[::-1]]
 
     def run(folder):
         options = {"time": "time", "subsets": TWO_SUBSETS, "progress": False}

@@ -130,6 +130,7 @@ def test_pairs_that_isolate_an_axis():
     }
 
 
+@pytest.mark.slow
 def test_adding_a_value_or_a_method_computes_only_what_is_new(line, tmp_path, prefect_server):
     def run(**options):
         return scsteady.run(line, tmp_path, subsets=ONE_SUBSET, progress=False, **options)

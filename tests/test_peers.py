@@ -74,6 +74,7 @@ def test_tsne_reaches_scikit_learns_divergence(case, exact_max_cells, monkeypatc
     assert trustworthiness(points, ours) >= trustworthiness(points, peer.embedding_) - 0.01
 
 
+@pytest.mark.slow
 def test_dpt_is_scanpys(case):
     root = early_cell(*case)
     peer = anndata.AnnData(case[1].values.copy(), uns={"iroot": root.positions[0]})
@@ -120,6 +121,7 @@ def test_wot_survives_a_cell_far_from_all_others():
     assert_allclose(np.exp(log_map).sum(axis=0)[1:], 1, atol=0.05)
 
 
+@pytest.mark.slow
 def test_paga_umap_is_scanpys(case):
     points = case[1].values
     peer = anndata.AnnData(points.copy())

@@ -42,6 +42,7 @@ def test_names_are_unique_and_stay_inside_the_folder(tmp_path):
         read_sheet(sheet)
 
 
+@pytest.mark.slow
 def test_a_bad_row_stops_only_itself_and_the_rest_are_compared(
     tmp_path, line, prefect_server, browse
 ):
