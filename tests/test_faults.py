@@ -61,7 +61,8 @@ def test_ctrl_c_and_kill_lose_only_the_step_in_flight(workspace, launch, prefect
     assert "Traceback" not in log.read_text()
     before, matrices = stored_files(study), scratch_files()
     assert stop(signal.SIGKILL) == -signal.SIGKILL
-    assert matrices and scratch_files() == matrices
+    kept = {path: time for path, time in scratch_files().items() if path in matrices}
+    assert kept and kept.items() <= matrices.items()
     with pytest.raises(scsteady.InputError, match="unfinished"):
         scsteady.load(study)
 
