@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 import scipy
 
+from ..sparse import with_data
+
 
 def sparse_logs(counts: scipy.sparse.csr_array, depth: float) -> scipy.sparse.csr_array:
     """log(1 + counts), with every cell scaled to a total of `depth`."""
     factors = (depth / np.maximum(counts @ np.ones(counts.shape[1]), 1e-30)).astype(np.float32)
     logs = np.log1p(counts.data * np.repeat(factors, np.diff(counts.indptr)))
-    return scipy.sparse.csr_array((logs, counts.indices, counts.indptr), shape=counts.shape)
+    return with_data(counts, logs)
 
 
 def median_depth(counts: scipy.sparse.csr_array) -> float:

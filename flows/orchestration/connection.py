@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError
-from .own_server import NO_TELEMETRY, own_server
+from .own_server import NO_TELEMETRY, new_password, own_server
 
 
 @contextmanager
@@ -67,7 +66,7 @@ def quiet_environment() -> Iterator[Path]:
 
 @contextmanager
 def _private_server(home: Path, log: Path) -> Iterator[None]:
-    password = f"scsteady:{secrets.token_hex(16)}"
+    password = new_password()
     with own_server(home, log, password) as started:
         import prefect.flow_engine  # noqa: F401 - loads while the server starts
         from prefect import settings

@@ -1,6 +1,7 @@
 """Starting a Prefect server of our own on loopback, behind a password."""
 
 import os
+import secrets
 import subprocess
 import sys
 import time
@@ -22,6 +23,11 @@ _FOR_ONE_RUN = dict.fromkeys(
     "false",
 )
 _START_TIMEOUT = 300
+
+
+def new_password() -> str:
+    """In the form `user:password` that Prefect expects."""
+    return f"scsteady:{secrets.token_hex(16)}"
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import secrets
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,7 +11,7 @@ import filelock
 
 from ...core.errors import InputError
 from .connection import named_server, quiet_environment, require_reachable
-from .own_server import own_server
+from .own_server import new_password, own_server
 
 _POLL_SECONDS = 2
 
@@ -95,5 +94,5 @@ def _stored_password(home: Path) -> str:
     file = home / "password"
     file.touch(mode=0o600)
     if not file.read_text().strip():
-        file.write_text(f"scsteady:{secrets.token_hex(16)}")
+        file.write_text(new_password())
     return file.read_text().strip()
