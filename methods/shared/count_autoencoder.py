@@ -13,6 +13,7 @@ from .networks import (
     pad_inputs,
     pad_outputs,
     padded,
+    product,
     rmsprop,
     zeros_like,
 )
@@ -94,14 +95,14 @@ def _heads(weights: Weights, statistics: Any, x: Any, mask: Any = None) -> tuple
     """The heads' linear outputs. With a mask this is training: it uses the batch's statistics."""
     updated = []
     for (matrix, shift), running in zip(weights[0], statistics, strict=True):
-        x = x @ matrix
+        x = product(x, matrix)
         mean, variance = running
         if mask is not None:
             mean = mask @ x / mask.sum()
             variance = mask @ (x - mean) ** 2 / mask.sum()
         updated.append(jax.tree.map(_moving_average, running, (mean, variance)))
         x = jax.nn.relu((x - mean) * jax.lax.rsqrt(variance + 1e-3) + shift)
-    return [x @ matrix + bias for matrix, bias in weights[1]], updated
+    return [product(x, matrix) + bias for matrix, bias in weights[1]], updated
 
 
 def _moving_average(old: Any, new: Any) -> Any:

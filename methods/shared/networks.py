@@ -29,6 +29,21 @@ def dense_layer(n_in: int, n_out: int, rng: np.random.Generator) -> Layer:
     return rng.uniform(-limit, limit, (n_in, n_out)).astype(np.float32), np.zeros(n_out, np.float32)
 
 
+@jax.custom_vjp
+def product(x: Any, matrix: Any) -> Any:
+    """`x @ matrix`, with a faster gradient."""
+    return x @ matrix
+
+
+def _product_gradients(factors: tuple[Any, Any], slope: Any) -> tuple[Any, Any]:
+    # On CPUs, XLA takes half as long again if it may fold the left transpose into the product.
+    x, matrix = factors
+    return slope @ matrix.T, jax.lax.optimization_barrier(x.T) @ slope
+
+
+product.defvjp(lambda x, matrix: (x @ matrix, (x, matrix)), _product_gradients)
+
+
 def pad_inputs(layer: Layer, width: int) -> Layer:
     """The layer with zero weights for inputs up to `width`."""
     return np.pad(layer[0], ((0, width - len(layer[0])), (0, 0))), layer[1]

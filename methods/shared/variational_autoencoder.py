@@ -13,6 +13,7 @@ from .networks import (
     pad_inputs,
     pad_outputs,
     padded,
+    product,
     rmsprop,
     zeros_like,
 )
@@ -83,8 +84,8 @@ def fit_vae(
 @jax.jit
 def _apply(layers: Weights, x: Any) -> Any:
     for matrix, bias in layers[:-1]:
-        x = jax.nn.relu(x @ matrix + bias)
-    return x @ layers[-1][0] + layers[-1][1]
+        x = jax.nn.relu(product(x, matrix) + bias)
+    return product(x, layers[-1][0]) + layers[-1][1]
 
 
 @jax.jit
