@@ -106,9 +106,9 @@ def _nearest_places(
             t = min(max(dot[i] / length, 0.0), 1.0)
             distance = squared[i] + t * (t * length - 2 * dot[i])
             closer = distance < best[i]
-            segment[i] = s if closer else segment[i]
-            along[i] = t if closer else along[i]
-            best[i] = distance if closer else best[i]
+            segment[i] += closer * (s - segment[i])
+            along[i] = closer * t + (1 - closer) * along[i]
+            best[i] = np.minimum(best[i], distance)
     places = np.empty((n, d))
     for i in range(n):
         s, best[i] = segment[i], 0

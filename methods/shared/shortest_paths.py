@@ -39,8 +39,8 @@ def _relax(
     lengths: np.ndarray,
     order: np.ndarray,
 ) -> None:
-    n = len(distances)
-    stale, best = np.ones(n, np.bool_), np.empty(_GROUP, np.float32)
+    n, width = distances.shape  # loops of a constant length would be unrolled, not vectorised
+    stale, best = np.ones(n, np.bool_), np.empty(width, np.float32)
     sweep, settled = 0, False
     while not settled:
         settled = True
@@ -48,19 +48,25 @@ def _relax(
             node = order[n - 1 - step if sweep % 2 == 0 else step]
             if not stale[node]:
                 continue
-            stale[node], own, improved = False, distances[node], False
-            for source in range(_GROUP):
-                best[source] = own[source]
-            for entry in range(starts[node], starts[node + 1]):
-                other, length = distances[neighbors[entry]], lengths[entry]
-                for source in range(_GROUP):
-                    through = other[source] + length
-                    best[source] = through if through < best[source] else best[source]
-            for source in range(_GROUP):
-                improved |= best[source] < own[source]
-                own[source] = best[source]
+            stale[node], improved, last = False, False, starts[node + 1] - 1
+            for source in range(width):
+                best[source] = distances[node, source]
+            for first in range(starts[node], last + 1, 2):
+                second = min(first + 1, last)
+                a, b, to_a, to_b = (
+                    neighbors[first],
+                    neighbors[second],
+                    lengths[first],
+                    lengths[second],
+                )
+                for source in range(width):
+                    through = min(distances[a, source] + to_a, distances[b, source] + to_b)
+                    best[source] = np.minimum(best[source], through)
+            for source in range(width):
+                improved |= best[source] < distances[node, source]
+                distances[node, source] = best[source]
             if improved:
                 settled = False
-                for entry in range(starts[node], starts[node + 1]):
+                for entry in range(starts[node], last + 1):
                     stale[neighbors[entry]] = True
         sweep += 1

@@ -19,15 +19,17 @@ from ..interface import Cost
 from ..registry import register
 from ..shared.shortest_paths import shortest_paths
 
+_CACHED_ENTRIES = 60_000
+
 
 @register(
     "trajectory",
     name="palantir",
-    version=2,
+    version=3,
     takes=Components,
     needs=("root",),
     cites="Setty et al. 2019, Nat Biotechnol 37:451",
-    cost=Cost(cells=0.16),
+    cost=Cost(cells=0.08),
 )
 @dataclass(frozen=True, kw_only=True)
 class Palantir:
@@ -93,12 +95,16 @@ def _spread_waypoints(space: np.ndarray, n_waypoints: int, rng: np.random.Genera
     return np.unique(chosen)
 
 
+def _distance_graph(space: np.ndarray, k: int) -> scipy.sparse.csr_array:
+    index, distance = nearest_neighbors(space, k)
+    directed = neighbor_matrix(index[:, 1:], np.maximum(distance[:, 1:], 1e-12))
+    return directed.maximum(directed.T).tocsr()
+
+
 def _pseudotimes(
     space: np.ndarray, k: int, waypoints: np.ndarray, starts: np.ndarray, max_iter: int
 ) -> dict[int, np.ndarray]:
-    index, distance = nearest_neighbors(space, k)
-    directed = neighbor_matrix(index[:, 1:], np.maximum(distance[:, 1:], 1e-12))
-    graph = directed.maximum(directed.T).tocsr()
+    graph = _distance_graph(space, k)
     connected = scipy.sparse.csgraph.connected_components(graph)[0] == 1
     runs: dict[int, np.ndarray] = {}
     for start in starts:
@@ -106,20 +112,16 @@ def _pseudotimes(
             distances = shortest_paths(
                 graph if connected else _bridged(graph, space, start), waypoints
             )
-            weights = _waypoint_weights(distances)
-        runs[start] = _refine(distances, weights, waypoints, start, max_iter)
+            bandwidth = _bandwidth(distances)
+        runs[start] = _refine(distances, bandwidth, waypoints, start, max_iter)
     return runs
 
 
-def _waypoint_weights(distances: np.ndarray) -> np.ndarray:
-    """A Gaussian of the distance to each waypoint, summing to 1 for every cell."""
-    bandwidth = 1.06 * distances.std() * distances.size**-0.2
-    weights = np.square(distances)
-    np.subtract(weights.min(axis=0), weights, out=weights)
-    weights /= np.float32(2 * bandwidth**2)
-    np.exp(np.maximum(weights, -50, out=weights), out=weights)
-    weights /= weights.sum(axis=0)
-    return weights
+def _bandwidth(distances: np.ndarray) -> float:
+    """Silverman's rule on all the distances."""
+    mean = np.mean(distances.mean(axis=1), dtype=np.float64)
+    variance = np.mean([np.square(row - np.float32(mean)).mean() for row in distances], dtype="f8")
+    return float(1.06 * np.sqrt(variance) * distances.size**-0.2)
 
 
 def _bridged(
@@ -140,20 +142,29 @@ def _bridged(
 
 
 def _refine(
-    distances: np.ndarray, weights: np.ndarray, waypoints: np.ndarray, start: int, max_iter: int
+    distances: np.ndarray, bandwidth: float, waypoints: np.ndarray, start: int, max_iter: int
 ) -> np.ndarray:
     """Average each cell's time as seen from nearby waypoints, until that settles."""
     start_row = int(np.argmax(waypoints == start))
-    pseudotime = distances[start_row]
+    pseudotime, nearest = distances[start_row], np.square(distances.min(axis=0))
+    step = 1 + _CACHED_ENTRIES // len(pseudotime)
     for _ in range(max_iter - 1):
-        updated = np.zeros(len(pseudotime))
-        for row, time in enumerate(pseudotime[waypoints]):
+        sums, totals = np.zeros((2, len(pseudotime)))
+        for first in range(0, len(waypoints), step):
+            # The weights are made again each time: keeping them would double the memory.
+            block, times = (
+                distances[first : first + step],
+                pseudotime[waypoints[first : first + step], None],
+            )
+            weights = (nearest - np.square(block)) * np.float32(0.5 / bandwidth**2)
+            np.exp(np.maximum(weights, -50, out=weights), out=weights)
             # A cell lies before or after a waypoint, but only after the start.
-            seen = distances[row]
-            if row != start_row:
-                seen = time + np.copysign(seen, pseudotime - time)
-            updated += weights[row] * seen
-        updated = updated.astype(np.float32)
+            seen = times + np.copysign(block, pseudotime - times)
+            if first <= start_row < first + step:
+                seen[start_row - first] = distances[start_row]
+            sums += np.einsum("ij,ij->j", weights, seen)
+            totals += weights.sum(axis=0)
+        updated = (sums / totals).astype(np.float32)
         settled = np.corrcoef(pseudotime, updated)[0, 1] > 0.9999
         pseudotime = updated
         if settled:
