@@ -17,7 +17,7 @@ from .archives import from_arrays, packed, read_archive, to_arrays, unpacked, wr
 from .errors import InputError
 from .files import replacing
 from .hashing import digest
-from .values import Embedding
+from .values import Embedding, Table
 
 _NAME_FIELDS = ("cells", "genes")
 _SHARED_FROM = 10  # columns. The `pca` embedding repeats the components, and is stored once.
@@ -45,7 +45,8 @@ class Store:
     def save(self, key: str, value: Any, record: Record, *, scratch: bool = False) -> None:
         """Store a value. With `scratch`, its arrays last only until `discard`."""
         arrays = to_arrays(value)
-        names = {name: self.save_names(arrays.pop(name)) for name in _NAME_FIELDS if name in arrays}
+        named = () if isinstance(value, Table) else _NAME_FIELDS
+        names = {name: self.save_names(arrays.pop(name)) for name in named if name in arrays}
         about = {"type": type(value).__name__, "names": names, "record": asdict(record)}
         if scratch:
             for name, array in arrays.items():

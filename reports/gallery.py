@@ -18,6 +18,7 @@ from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
 from ..methods.pipeline import NONE, split_id
+from ..methods.shared.sampling import evenly
 from .drawing import FAINT, GRID, MISSING, add_axes
 from .glossary import counted
 
@@ -194,6 +195,6 @@ def _scale(figure: Figure, scale: str, low: str, high: str) -> None:
 def _legend(figure: Figure, colours: Mapping[str, Any]) -> None:
     names = list(colours)
     # A long series is labelled at intervals.
-    names = [names[i] for i in np.unique(np.linspace(0, len(names) - 1, 16).round().astype(int))]
+    names = [names[i] for i in evenly(len(names), 16)]
     dots = [Line2D([], [], marker="o", linestyle="", color=colours[name]) for name in names]
     figure.legend(dots, names, loc="lower center", ncols=8, frameon=False, handletextpad=0.1)

@@ -116,7 +116,8 @@ def test_wot_survives_a_cell_far_from_all_others():
     early[0] += 60
     late[0] -= 60
     cost = cdist(early, late, "sqeuclidean")
-    log_map = WOT().log_map(cost / np.median(cost))
+    u, v = WOT().potentials(cost := cost / np.median(cost))
+    log_map = u[:, None] + v - cost / WOT().epsilon - np.log(len(v))
     assert np.isfinite(log_map).all()
     assert_allclose(np.exp(log_map).sum(axis=0)[1:], 1, atol=0.05)
 

@@ -89,13 +89,8 @@ class WOT:
         # At the optimum, a cell's mass follows from its potential.
         return -slack1 * u, scipy.special.log_softmax(log_rows, axis=1)
 
-    def log_map(self, cost: np.ndarray) -> np.ndarray:
-        """The logarithm of the unbalanced entropic transport map, with all growth rates 1."""
-        u, v = self.potentials(cost)
-        return u[:, None] + v - cost / self.epsilon - np.log(len(v))
-
     def potentials(self, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What `log_map` adds to each row and to each column."""
+        """u and v of the transport map exp(uᵢ + vⱼ − costᵢⱼ / ε) / n_late, with growth rates 1."""
         n_early, n_late = cost.shape
         log_kernel = -cost / self.epsilon
         slack1, slack2 = self.epsilon / self.lambda1, self.epsilon / self.lambda2
