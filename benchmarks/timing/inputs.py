@@ -15,8 +15,8 @@ from scsteady.methods.shared.quick_cluster import QuickCluster
 SIZES = (300, 3000, 30_000)
 # No threshold or constant of the code was chosen on these.
 KINDS = {
-    "sparse": {"structure": "tree", "n_genes": 12_000, "depth": 0.15, "seed": 21},
-    "deep": {"structure": "line", "n_genes": 5000, "depth": 8.0, "curl": 1.0, "seed": 22},
+    "sparse": {"structure": "tree", "n_genes": 12_000, "depth": 0.15, "seed": 31},
+    "deep": {"structure": "line", "n_genes": 5000, "depth": 8.0, "curl": 1.0, "seed": 32},
     "large": {"structure": "fork", "n_genes": 14_000, "depth": 2.0, "seed": 23},
     "huge": {"structure": "tree", "n_genes": 15_000, "depth": 0.15, "seed": 24},
 }

@@ -56,6 +56,13 @@ def against_recorded_preprocessing(counts, recorded_as, scale):
             report(method, counts.n_cells, own, f"{peer}*", theirs[name])
 
 
+def against_recorded_vae(counts, scale):
+    stack = pd.read_csv(SHARED / "reference/authors_stack.csv", index_col="step")
+    expression, rotation = ours("log", counts)(), VariableComponents(n_hvg="all", n_pcs="all")
+    own = lambda: ours("vae", ours(rotation, expression)())()  # noqa: E731
+    report("vae", counts.n_cells, own, "Keras*", stack.loc["vae", "cpu_s_each"] / 0.30 * scale)
+
+
 def against_recorded_trajectories(scale):
     inputs = np.load(SHARED / "reference/trajectories/timing_inputs.npz")
     for run in pd.read_csv(SHARED / "reference/trajectories/timings.csv").itertuples():
@@ -199,6 +206,7 @@ def main(inputs, output):
             against_elpigraph(size)
     scale, baseline = yardstick(), anndata.read_h5ad(inputs.with_days(baseline=True))
     against_recorded_preprocessing(counts_of(baseline), "rnamix_celseq2", scale)
+    against_recorded_vae(counts_of(baseline), scale)
     # The recorded input of this size is not kept, so ours is a simulation of its shape.
     larger = counts_of(simulate("groups", n_cells=2000, n_genes=5758, seed=26))
     against_recorded_preprocessing(larger, "synthetic_large", scale)
