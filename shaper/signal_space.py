@@ -25,7 +25,7 @@ def block_of(
     counts: scipy.sparse.csr_array, cells: np.ndarray, genes: np.ndarray
 ) -> scipy.sparse.csr_array:
     """These cells and genes, stored in that order so that the file's order leaves no trace."""
-    return counts[cells][:, genes].sorted_indices()
+    return counts[cells][:, genes].tocsc().tocsr()  # a quicker sort than `sort_indices`
 
 
 def choose_sample(counts: Counts, max_cells: int, max_genes: int) -> tuple[np.ndarray, np.ndarray]:

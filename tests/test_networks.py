@@ -40,6 +40,21 @@ def test_dcas_loss_is_the_likelihood_and_its_written_gradients_are_the_losss(n_h
     assert_allclose(likelihood_gradients(heads, counts, factors), automatic, rtol=2e-3, atol=1e-3)
 
 
+def test_the_products_written_gradient_is_the_automatic_one():
+    import jax
+
+    from scsteady.methods.shared.networks import product
+
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(5, 7)).astype("f4"), rng.normal(size=(7, 3)).astype("f4")
+    written, automatic = (
+        jax.grad(lambda pair, times=times: (times(*pair) ** 3).sum())(factors)
+        for times in (product, jax.numpy.matmul)
+    )
+    for ours, theirs in zip(written, automatic, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-5)
+
+
 def test_dca_moves_noisy_counts_toward_the_truth():
     options = {"n_cells": 300, "n_genes": 200, "seed": 5}
     noisy = scsteady.simulate("line", depth=1.0, **options)

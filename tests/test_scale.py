@@ -58,6 +58,21 @@ def test_approximate_neighbours_are_nearly_all_found(monkeypatch):
     assert (np.diff(np.sort(index)) > 0).all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_probing_every_patch_finds_the_exact_neighbours(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    points = rng.integers(0, 3, (1500, 8)) + rng.normal(0, 1e-4, (1500, 8)) * (seed % 2)
+    points[:400] += 1000 * (seed // 2)
+    points[-700:] = points[-1]
+    exact = neighbors.nearest_neighbors(points * 1e-7, 12)[1]
+    monkeypatch.setattr(neighbors, "EXACT_MAX_CELLS", 1000)
+    with pytest.warns(AnalysisNote, match="neighbours are sought among"):
+        index, distance = neighbors.nearest_neighbors(points * 1e-7, 12)
+    assert_allclose(distance, exact, atol=1e-16)
+    assert_array_equal(index[:, 0], np.arange(1500))
+    assert (np.diff(np.sort(index)) > 0).all()
+
+
 @pytest.mark.parametrize(("d", "width"), [(2, 1e-3), (2, 30), (3, 10)])
 def test_repulsion_by_tree_is_close_to_the_sum_over_all_pairs(d, width):
     points = np.random.default_rng(0).normal(0, width, (1500, d))

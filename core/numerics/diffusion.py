@@ -97,16 +97,22 @@ def _after_trivial(
     contrasts = (known @ scipy.linalg.null_space(np.sqrt(volume)[None]))[:, :k]
     values, vectors = np.ones(contrasts.shape[1]), contrasts
     if len(values) < k:
-
-        def deflated(x: np.ndarray) -> np.ndarray:
-            return operator @ x - 2 * known @ (known.T @ x)
-
-        rest = scipy.sparse.linalg.LinearOperator(
-            operator.shape, matvec=deflated, matmat=deflated, dtype=np.float64
-        )
-        more_values, more_vectors = leading_eigenpairs(rest, k - len(values))
+        more_values, more_vectors = _leading_apart_from(operator, known, k - len(values))
         values, vectors = np.append(values, more_values), np.hstack([vectors, more_vectors])
     return values, vectors
+
+
+def _leading_apart_from(
+    operator: scipy.sparse.csr_array, known: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Lanczos on the cube, which has the same vectors in the same order, in half the steps."""
+
+    def cubed(x: np.ndarray) -> np.ndarray:
+        return operator @ (operator @ (operator @ x)) - known.dot(2 * known.T.dot(x))
+
+    cube = scipy.sparse.linalg.LinearOperator(operator.shape, cubed, matmat=cubed, dtype=np.float64)
+    vectors = leading_eigenpairs(cube, k, n_spare=18)[1]
+    return np.einsum("ij,ij->j", vectors, operator @ vectors), vectors
 
 
 def diffusion_components(graph: scipy.sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,11 @@ _REDUCED_MAX = 800
 _DENSE_EIGEN_MAX = 200
 
 
-def leading_eigenpairs(symmetric: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `k` largest eigenvalues of a dense matrix or an operator, and their vectors."""
+def leading_eigenpairs(symmetric: Any, k: int, n_spare: int = 30) -> tuple[np.ndarray, np.ndarray]:
+    """The `k` largest eigenvalues of a dense matrix or an operator, and their vectors.
+
+    Lanczos restarts, and tests for convergence, when it has 2k + `n_spare` vectors.
+    """
     n = symmetric.shape[0]
     if not isinstance(symmetric, np.ndarray) and n <= max(_DENSE_EIGEN_MAX, 3 * k):
         symmetric = symmetric @ np.eye(n)
@@ -22,7 +25,7 @@ def leading_eigenpairs(symmetric: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         # ARPACK also draws vectors when it restarts, from the system's entropy unless seeded.
         start = np.random.default_rng(0).standard_normal(n)
         values, vectors = scipy.sparse.linalg.eigsh(
-            symmetric, k, which="LA", v0=start, ncv=min(n, 2 * k + 30), tol=1e-7, rng=0
+            symmetric, k, which="LA", v0=start, ncv=min(n, 2 * k + n_spare), tol=1e-7, rng=0
         )
     return values[::-1], _fix_signs(vectors[:, ::-1])
 

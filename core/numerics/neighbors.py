@@ -4,24 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy
-from numba import njit
 
 from ..errors import note
-from . import VECTORISE
+from .neighbor_lists import add_nearer, keep_nearest, refine
 
 EXACT_MAX_CELLS = 8000
-N_CANDIDATES = 3000
+N_CANDIDATES = 2500
 _TREE_MAX_DIMENSIONS = 6
-_BLOCK_ENTRIES = 4_000_000
+_BLOCK_ENTRIES = 500_000
 _CACHED_ENTRIES = 200_000
-_PATCH_SIZE = 100
-_LLOYD_STEPS = 3
-_MOST_REFINEMENTS, _SETTLED, _FOLLOWED = 8, 0.02, 15
+_PATCH_SIZE = 200
+_LLOYD_STEPS = 2
+_FIRST_CANDIDATES = 1200
+_MOST_REFINEMENTS, _SETTLED = 8, 0.02
 
 
 def nearest_neighbors(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Positions of, and Euclidean distances to, each point's `k` nearest; itself comes first."""
-    points = np.asarray(points, dtype=np.float64)
     search = _by_tree if points.shape[1] <= _TREE_MAX_DIMENSIONS else _by_products
     return search(points, k)
 
@@ -70,131 +69,109 @@ def _by_tree(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return index, distance
 
 
-def _by_products(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+class _Search:
     """Single-precision products shortlist each point's neighbours, and exact distances decide."""
-    n, d = points.shape
-    points = np.ascontiguousarray(points - points.mean(axis=0))
-    rough = (points / (np.abs(points).max() or 1)).astype(np.float32)
-    half_norms = np.einsum("ij,ij->i", rough, rough) / 2
-    # A row of `left` times one of `right` is ½‖y‖² − x·y, which orders the y by distance from x.
-    left, right = np.column_stack([-rough, np.ones(n, "f4")]), np.column_stack([rough, half_norms])
-    slack = 2e-7 * np.sqrt(d + 16) * (half_norms + 2 * np.median(half_norms)) * np.float32(8)
-    index, squared = np.empty((n, k), dtype=np.intp), np.empty((n, k))
-    exact = n <= max(EXACT_MAX_CELLS, 20 * k)
-    patches = [(np.arange(n), np.arange(n))] if exact else list(_patches(rough, k))
-    for own, candidates in patches:
-        against = right[candidates].T
-        step = max(_CACHED_ENTRIES // len(candidates), min(d, 256))
+
+    def __init__(self, points: np.ndarray, k: int) -> None:
+        n, d = points.shape
+        self.left = np.ones((n, d + 1), dtype=np.float32)
+        self.left[:, :d] = points
+        self.half_norms = half_norms = np.einsum("ij,ij->i", points, points).astype("f4") / 2
+        self.slack = 2e-7 * np.sqrt(d + 16) * (half_norms + 2 * np.median(half_norms)) * 8
+        self.margin = self.slack - half_norms
+        self.index, self.squared = np.empty((n, k), dtype=np.intp), np.empty((n, k))
+        self.lists = points, self.index, self.squared
+
+    def begin(self, own: np.ndarray, candidates: np.ndarray) -> None:
+        against = self._right(candidates)
+        step = max(_CACHED_ENTRIES // len(candidates), min(len(against), 256))
         for start in range(0, len(own), step):
             rows = own[start : start + step]
-            _keep_nearest(left[rows] @ against, rows, candidates, slack, points, index, squared)
-    order = np.concatenate([own for own, _ in patches])
-    for turn in range(0 if exact else _MOST_REFINEMENTS):
-        # A twentieth of the points shows whether a pass over all of them would gain anything.
-        if _refine(points, order[turn::20].copy(), index, squared) < _SETTLED * index.size / 20:
-            break
-        _refine(points, order, index, squared)
-    return index, np.sqrt(squared)
+            keep_nearest(self.left[rows] @ against, rows, candidates, self.slack, *self.lists)
+
+    def offer(self, own: np.ndarray, first: int, end: int) -> None:
+        against, step = self._right(np.arange(first, end)), 1 + _CACHED_ENTRIES // (end - first)
+        for start in range(0, len(own), step):
+            rows = own[start : start + step]
+            add_nearer(
+                self.left.take(rows, axis=0) @ against, rows, first, self.margin, *self.lists
+            )
+
+    def _right(self, chosen: np.ndarray) -> np.ndarray:
+        """A row of `left` times one of these columns is ½‖y‖² − x·y, which orders y by distance."""
+        rows = self.left.take(chosen, axis=0)
+        rows[:, -1] = -self.half_norms[chosen]
+        return np.negative(rows, out=rows).T
 
 
-def _patches(points: np.ndarray, k: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Small k-means clusters, each with the points of the clusters nearest to it."""
+def _by_products(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    points = np.array(points, dtype=np.float64, order="C")
+    points -= points.mean(axis=0)
+    scale = 2.0 ** np.frexp(max(points.max(), -points.min()))[1]  # a power of two changes no digit
+    points /= scale
+    # With thousands of dimensions, single distances cost more than the products that they spare.
+    if len(points) > max(EXACT_MAX_CELLS, 20 * k, 4 * points.shape[1]):
+        index, distance = _in_patches(points, k)
+    else:
+        search, everyone = _Search(points, k), np.arange(len(points))
+        search.begin(everyone, everyone)
+        index, distance = search.index, search.squared
+    np.sqrt(distance, out=distance)
+    return index, np.multiply(distance, scale, out=distance)
+
+
+def _in_patches(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbours and squared distances, from each point's nearest patches. Reorders `points`."""
     note(f"over {EXACT_MAX_CELLS:,} cells: neighbours are sought among the nearest few thousand")
+    labels, centres = _patches(points.astype(np.float32))
+    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
+    points[:] = points[order]
+    search, labels, ends = _Search(points, k), labels[order], sizes.cumsum()
+    members = np.split(np.arange(len(points)), ends[:-1])
+
+    # A patch's points share their first candidates, which makes their lists hard to enter.
+    tried = np.zeros((len(centres), len(centres)), dtype=bool)
+    for patch, gaps in enumerate(scipy.spatial.distance.cdist(centres, centres)):
+        gaps[patch] = -1
+        nearest = np.argsort(gaps, kind="stable")
+        nearest = nearest[
+            : np.searchsorted(sizes[nearest].cumsum(), _FIRST_CANDIDATES + 10 * k) + 1
+        ]
+        tried[nearest, patch] = True
+        search.begin(members[patch], np.concatenate([members[other] for other in nearest]))
+    n_probes = min((N_CANDIDATES + 30 * k) // _PATCH_SIZE, len(centres) - 1)
+    for patch, near in enumerate(_probing(search.left, centres, n_probes)):
+        search.offer(near[~tried[patch, labels[near]]], ends[patch] - sizes[patch], ends[patch])
+
+    everyone = np.arange(len(points))
+    for turn in range(_MOST_REFINEMENTS):
+        # A twentieth of the points shows whether a pass over all of them would gain anything.
+        if refine(everyone[turn::20].copy(), *search.lists) < _SETTLED * len(points) * k / 20:
+            break
+        refine(everyone, *search.lists)
+    place = np.argsort(order)
+    return order[search.index[place]], search.squared[place]
+
+
+def _patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and centres of small k-means clusters."""
     sample = points[np.random.default_rng(0).permutation(len(points))[: len(points) // 4]]
     centres = sample[: len(points) // _PATCH_SIZE]
     for part in (*[sample] * _LLOYD_STEPS, points):
         labels = nearest_among(part, centres, 1)[:, 0]
         centres = group_means(part, labels)
-    sizes = np.unique(labels, return_counts=True)[1]
-    members = np.split(np.argsort(labels, kind="stable"), sizes.cumsum()[:-1])
-    for patch, gaps in enumerate(scipy.spatial.distance.cdist(centres, centres)):
-        nearest = np.argsort(gaps, kind="stable")
-        enough = np.searchsorted(sizes[nearest].cumsum(), N_CANDIDATES + 40 * k) + 1
-        yield members[patch], np.concatenate([members[other] for other in nearest[:enough]])
+    return np.unique(labels, return_inverse=True)[1], centres
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
-def _keep_nearest(
-    scores: np.ndarray,
-    rows: np.ndarray,
-    candidates: np.ndarray,
-    slack: np.ndarray,
-    points: np.ndarray,
-    index: np.ndarray,
-    squared: np.ndarray,
-) -> None:
-    """Candidates are dealt into groups. The k-th of the groups' minima bounds the k-th of all."""
-    n, k = len(candidates), index.shape[1]
-    n_groups = min(n, 32 * (k // 8 + 1))
-    minima = np.empty(n_groups, np.float32)
-    for row in range(len(rows)):
-        own, score = rows[row], scores[row]
-        for group in range(n_groups):
-            minima[group] = score[group]
-        for start in range(n_groups, n, n_groups):
-            part = score[start : start + n_groups]
-            for group in range(len(part)):
-                minima[group] = part[group] if part[group] < minima[group] else minima[group]
-        bound = np.float32(np.inf)
-        for value in minima:
-            if value < bound:
-                n_below = np.int32(0)
-                for group in range(n_groups):
-                    n_below = np.int32(n_below + (minima[group] <= value))
-                bound = value if n_below >= k else bound
-        bound += slack[own]
-        nearest, best = index[own], squared[own]
-        nearest[0], best[0], filled = own, 0, 1
-        for group in range(n_groups if k > 1 else 0):
-            if minima[group] <= bound:
-                for place in range(group, n, n_groups):
-                    if score[place] <= bound and candidates[place] != own:
-                        other = candidates[place]
-                        filled = _insert(other, _squared(points, own, other), nearest, best, filled)
-
-
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
-def _refine(points: np.ndarray, order: np.ndarray, index: np.ndarray, squared: np.ndarray) -> int:
-    """Try each point's neighbours' neighbours, both ways (Dong et al. 2011). Counts the gains."""
-    (n, k), gains = index.shape, 0
-    tried_by, followed = np.full(n, -1, np.int32), min(k, _FOLLOWED + 1)
-    for own in order:
-        for known in index[own]:
-            tried_by[known] = own
-        for first in range(1, followed):
-            via = index[own, first]
-            for second in range(1, min(k, 2 * followed)):
-                other = index[via, second]
-                if tried_by[other] == own:
-                    continue
-                tried_by[other], value = own, _squared(points, own, other)
-                if value < squared[own, -1]:
-                    gains += 1
-                    _insert(other, value, index[own], squared[own], k)
-                if value < squared[other, -1] and own not in index[other]:
-                    gains += 1
-                    _insert(own, value, index[other], squared[other], k)
-    return gains
-
-
-@njit(cache=True, nogil=True, fastmath=VECTORISE, inline="always")
-def _squared(points: np.ndarray, a: int, b: int) -> float:
-    total = 0.0
-    for axis in range(points.shape[1]):
-        total += (points[a, axis] - points[b, axis]) ** 2
-    return total
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _insert(other: int, value: float, nearest: np.ndarray, best: np.ndarray, filled: int) -> int:
-    """Into a sorted list, after the point itself. Ties go to the earlier point."""
-    slot = filled
-    while slot > 1 and (
-        value < best[slot - 1] or (value == best[slot - 1] and other < nearest[slot - 1])
-    ):
-        if slot < len(best):
-            nearest[slot], best[slot] = nearest[slot - 1], best[slot - 1]
-        slot -= 1
-    if slot < len(best):
-        nearest[slot], best[slot] = other, value
-    return min(filled + 1, len(best))
+def _probing(left: np.ndarray, centres: np.ndarray, n_probes: int) -> Iterator[np.ndarray]:
+    """For each centre, the points that have it among their nearest."""
+    right = np.column_stack([-centres, np.einsum("ij,ij->i", centres, centres) / 2])
+    n_blocks = 1 + len(left) * len(right) // _BLOCK_ENTRIES
+    reach = np.concatenate(
+        [
+            np.partition(block @ right.T, n_probes)[:, n_probes].copy()
+            for block in np.array_split(left, n_blocks)
+        ]
+    )
+    for block in np.array_split(right, n_blocks):
+        yield from map(np.flatnonzero, block @ left.T <= reach)

@@ -20,7 +20,7 @@ _CACHED_CELLS = 8000
 @register(
     "clusters",
     name="leiden",
-    version=2,
+    version=3,
     libraries=("igraph",),
     cites="Traag et al. 2019, Sci Rep 9:5233",
     cost=Cost(cells=0.025),

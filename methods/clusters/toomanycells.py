@@ -21,7 +21,7 @@ _GRAM_MAX_CELLS = 3000
 @register(
     "clusters",
     name="toomanycells",
-    version=1,
+    version=2,
     takes=Expression,
     random=False,
     cites="Schwartz et al. 2020, Nat Methods 17:405",

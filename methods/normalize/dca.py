@@ -44,7 +44,7 @@ def log_at_median_depth(mean: np.ndarray, totals: np.ndarray) -> np.ndarray:
 @register(
     "normalize",
     name="dca_nb",
-    version=2,
+    version=3,
     denoises=True,
     libraries=("jax",),
     cites="Eraslan et al. 2019, Nat Commun 10:390",
@@ -60,7 +60,7 @@ class NegativeBinomialDCA(_DCA):
 @register(
     "normalize",
     name="dca_zinb",
-    version=2,
+    version=3,
     denoises=True,
     libraries=("jax",),
     cites="Eraslan et al. 2019, Nat Commun 10:390",

@@ -16,7 +16,7 @@ from ..registry import register
 @register(
     "reduce",
     name="diffmap",
-    version=2,
+    version=3,
     random=False,
     cites="Haghverdi et al. 2016, Nat Methods 13:845",
     cost=Cost(cells=0.035),

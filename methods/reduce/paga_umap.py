@@ -19,7 +19,7 @@ _WEAKEST_LINK = 0.01
 @register(
     "reduce",
     name="paga_umap",
-    version=2,
+    version=3,
     libraries=("igraph",),
     cites="Wolf et al. 2019, Genome Biol 20:59",
     cost=Cost(cells=0.2),

@@ -15,7 +15,7 @@ from ..registry import register
 @register(
     "reduce",
     name="tsne",
-    version=2,
+    version=3,
     cites="van der Maaten & Hinton 2008, J Mach Learn Res 9:2579",
     cost=Cost(cells=0.25, cell_pairs=0.1, pairs_up_to=EXACT_MAX_CELLS),
 )

@@ -16,7 +16,7 @@ from ..shared.umap_layout import umap_layout
 @register(
     "reduce",
     name="umap",
-    version=2,
+    version=3,
     cites="McInnes et al. 2018, arXiv:1802.03426",
     cost=Cost(cells=0.13),
 )

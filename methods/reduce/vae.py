@@ -14,10 +14,10 @@ from ..registry import register
 @register(
     "reduce",
     name="vae",
-    version=2,
+    version=3,
     libraries=("jax",),
     cites="Kingma & Welling 2013, arXiv:1312.6114",
-    cost=Cost(cells=18),
+    cost=Cost(cells=16),
 )
 @dataclass(frozen=True, kw_only=True)
 class VAE:

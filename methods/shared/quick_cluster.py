@@ -43,7 +43,7 @@ class QuickCluster:
         gives=Clusters,
         libraries=("igraph",),
         cost=Cost(
-            entries=0.15, cell_pairs=0.4, pairs_up_to=WALKTRAP_MAX_CELLS, samples=True, dense=0
+            entries=0.15, cell_pairs=1.0, pairs_up_to=WALKTRAP_MAX_CELLS, samples=True, dense=0
         ),
     )
 

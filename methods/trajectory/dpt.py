@@ -19,12 +19,12 @@ _STATIONARY = 0.9994  # scanpy leaves components above this eigenvalue unweighte
 @register(
     "trajectory",
     name="dpt",
-    version=2,
+    version=3,
     takes=Components,
     needs=("root",),
     random=False,
     cites="Haghverdi et al. 2016, Nat Methods 13:845",
-    cost=Cost(cells=0.025),
+    cost=Cost(cells=0.02),
 )
 @dataclass(frozen=True, kw_only=True)
 class DPT:

@@ -20,11 +20,11 @@ from ..shared.curves import principal_curve
 @register(
     "trajectory",
     name="embeddr",
-    version=2,
+    version=3,
     takes=Expression,
     random=False,
     cites="Campbell et al. 2015, bioRxiv 027219",
-    cost=Cost(cells=0.05, entries=0.1, cell_pairs=0.4),
+    cost=Cost(cells=0.05, entries=0.1, cell_pairs=0.4, dense=28),
 )
 @dataclass(frozen=True, kw_only=True)
 class Embeddr:

@@ -16,7 +16,7 @@ from ..registry import register
 @register(
     "trajectory",
     name="scshaper_plus",
-    version=2,
+    version=3,
     takes=Counts,
     takes_normalised=True,
     libraries=("scikit-misc", "scikit-learn"),

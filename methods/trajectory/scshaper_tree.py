@@ -25,7 +25,7 @@ _CELLS_PER_VERTEX = 15
 @register(
     "trajectory",
     name="scshaper_tree",
-    version=2,
+    version=3,
     needs=("clusters",),
     honours=("root",),
     scores=("matched_lineages",),
