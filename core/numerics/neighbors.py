@@ -83,6 +83,7 @@ class _Search:
         self.lists = points, self.index, self.squared
 
     def begin(self, own: np.ndarray, candidates: np.ndarray) -> None:
+        """Fill these points' lists from the candidates."""
         against = self._right(candidates)
         step = max(_CACHED_ENTRIES // len(candidates), min(len(against), 256))
         for start in range(0, len(own), step):
@@ -90,12 +91,12 @@ class _Search:
             keep_nearest(self.left[rows] @ against, rows, candidates, self.slack, *self.lists)
 
     def offer(self, own: np.ndarray, first: int, end: int) -> None:
+        """Improve these points' lists with a run of points that they have not met."""
         against, step = self._right(np.arange(first, end)), 1 + _CACHED_ENTRIES // (end - first)
         for start in range(0, len(own), step):
             rows = own[start : start + step]
-            add_nearer(
-                self.left.take(rows, axis=0) @ against, rows, first, self.margin, *self.lists
-            )
+            scores = self.left.take(rows, axis=0) @ against
+            add_nearer(scores, rows, first, self.margin, *self.lists)
 
     def _right(self, chosen: np.ndarray) -> np.ndarray:
         """A row of `left` times one of these columns is ½‖y‖² − x·y, which orders y by distance."""
@@ -134,9 +135,7 @@ def _in_patches(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     for patch, gaps in enumerate(scipy.spatial.distance.cdist(centres, centres)):
         gaps[patch] = -1
         nearest = np.argsort(gaps, kind="stable")
-        nearest = nearest[
-            : np.searchsorted(sizes[nearest].cumsum(), _FIRST_CANDIDATES + 10 * k) + 1
-        ]
+        nearest = nearest[: 1 + sizes[nearest].cumsum().searchsorted(_FIRST_CANDIDATES + 10 * k)]
         tried[nearest, patch] = True
         search.begin(members[patch], np.concatenate([members[other] for other in nearest]))
     n_probes = min((N_CANDIDATES + 30 * k) // _PATCH_SIZE, len(centres) - 1)

@@ -25,7 +25,7 @@ _GRAM_MAX_CELLS = 3000
     takes=Expression,
     random=False,
     cites="Schwartz et al. 2020, Nat Methods 17:405",
-    cost=Cost(entries=0.2, cell_pairs=0.4, dense=24),
+    cost=Cost(entries=0.2, cell_pairs=0.4, pairs_up_to=_GRAM_MAX_CELLS, dense=24),
 )
 @dataclass(frozen=True, kw_only=True)
 class TooManyCells:

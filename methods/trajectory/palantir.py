@@ -151,11 +151,9 @@ def _refine(
     for _ in range(max_iter - 1):
         sums, totals = np.zeros((2, len(pseudotime)))
         for first in range(0, len(waypoints), step):
-            # The weights are made again each time: keeping them would double the memory.
-            block, times = (
-                distances[first : first + step],
-                pseudotime[waypoints[first : first + step], None],
-            )
+            rows = slice(first, first + step)
+            block, times = distances[rows], pseudotime[waypoints[rows], None]
+            # Gaussian weights are made again each time: keeping them would double the memory.
             weights = (nearest - np.square(block)) * np.float32(0.5 / bandwidth**2)
             np.exp(np.maximum(weights, -50, out=weights), out=weights)
             # A cell lies before or after a waypoint, but only after the start.
