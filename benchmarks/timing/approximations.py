@@ -20,14 +20,22 @@ from scsteady.methods.trajectory import wot
 from .inputs import Stages, counts_of, ours
 
 
+def timed(work):
+    """The result and its CPU seconds. Quick work runs twice, which leaves out compiling."""
+    for _ in range(2):
+        started = time.process_time()
+        result = work()
+        if (seconds := time.process_time() - started) > 30:
+            break
+    return result, seconds
+
+
 def beside(name, n_cells, work, module, limits, measure, exact_work=None):
     """Run `work` as it is, and with the module's `limits` lifted."""
-    started = time.process_time()
-    rough, between = work(), time.process_time()
+    rough, seconds = timed(work)
     with patch.multiple(module, **dict.fromkeys(limits, 10**9)):
-        exact = (exact_work or work)()
-    times = f"{between - started:.1f} / {time.process_time() - between:.1f}"
-    row(name, f"{n_cells:,}", times, measure(rough, exact))
+        exact, exact_seconds = timed(exact_work or work)
+    row(name, f"{n_cells:,}", f"{seconds:.1f} / {exact_seconds:.1f}", measure(rough, exact))
 
 
 def pearson(a, b):
