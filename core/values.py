@@ -73,8 +73,11 @@ class Counts(Value):
 
     def totals(self, genes: np.ndarray | None = None) -> np.ndarray:
         """Each cell's library size, summed in float64. A mask may say which `genes` count."""
-        weights = np.ones(len(self.genes)) if genes is None else genes.astype(np.float64)
-        return np.concatenate([block @ weights for block in row_blocks(self.values)])
+        if genes is None:
+            from .numerics.products import row_sums
+
+            return row_sums(self.values.data, self.values.indptr)
+        return np.concatenate([block @ genes.astype(float) for block in row_blocks(self.values)])
 
     def genes_per_cell(self, genes: np.ndarray | None = None) -> np.ndarray:
         """How many genes are detected in each cell. A mask may say which `genes` count."""

@@ -14,8 +14,10 @@ from scsteady.core.numerics.kmeans import hartigan_wong
 from scsteady.core.numerics.lloyd import Lloyd
 from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.core.numerics.ranks import unit_ranks
+from scsteady.core.values import Counts
 from scsteady.methods.shared.count_regression import fit_genes
 from scsteady.methods.shared.curves import project, smoothing_spline
+from scsteady.methods.shared.depth import log_normalised
 from scsteady.methods.shared.polygamma import polygammas
 from scsteady.methods.shared.shortest_paths import shortest_paths
 from scsteady.methods.shared.spanning_tree import spanning_tree
@@ -132,3 +134,26 @@ def test_the_spline_has_five_degrees_of_freedom_and_keeps_lines(rng):
     smoother = smoothing_spline(x, np.eye(60), weights)
     assert np.trace(smoother) == pytest.approx(5, abs=1e-3)
     assert_allclose(smoother @ (3 * x + 1), 3 * x + 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_few_components_of_a_large_matrix_match_an_svd(dtype):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(830, 4)) * [9, 6, 4, 2] @ rng.normal(size=(4, 810))
+    points += rng.normal(size=points.shape)
+    u, s, _ = np.linalg.svd(points, full_matrices=False)
+    values, vectors = linalg.left_singular_pairs(points.astype(dtype), 4)
+    assert_allclose(values, s[:4], rtol=1e-5)
+    assert_allclose(np.abs(vectors), np.abs(u[:, :4]), atol=1e-5)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 40, 5000]))
+def test_totals_and_logs_of_small_large_and_fractional_counts(seed, n_genes):
+    rng = np.random.default_rng(seed)
+    dense = rng.choice([0, 1, 2, 0.5, 2.5, 127, 127.5, 128, 129, 3e9], (5, n_genes)).astype("f4")
+    dense[2] = 0
+    counts = Counts(dense, cells=np.arange(5), genes=np.arange(n_genes))
+    assert_array_equal(counts.totals(), dense.sum(axis=1, dtype=float))
+    factors = rng.uniform(0.1, 10, 5)
+    logs = log_normalised(counts, factors, base=2).values
+    assert_allclose(logs, np.log2(1 + dense / factors[:, None]), rtol=1e-6)

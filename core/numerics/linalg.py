@@ -39,11 +39,14 @@ def left_singular_pairs(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndar
         vectors, values, _ = randomized_svd(matrix, k, n_oversamples=30, n_iter=5, random_state=0)
         return values, _fix_signs(vectors)
     gram = matrix @ matrix.T if n_rows <= n_columns else matrix.T @ matrix
-    gram = gram.astype(np.float64)
     if len(gram) > max(_REDUCED_MAX, 20 * k) and gram.trace() > 0:
+        from .products import symmetric_product
+
         # For a few vectors of a large matrix, Lanczos beats reducing all of it.
-        product = partial(scipy.linalg.blas.dsymv, 1.0, gram.T)
+        product = partial(symmetric_product, gram)
         gram = scipy.sparse.linalg.LinearOperator(gram.shape, product, dtype=np.float64)
+    else:
+        gram = gram.astype(np.float64)
     squares, vectors = leading_eigenpairs(gram, k)
     values = np.sqrt(np.maximum(squares, 0))
     if n_rows > n_columns:

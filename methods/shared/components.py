@@ -23,7 +23,7 @@ class VariableComponents:
     spec: ClassVar[Spec] = Spec(
         stage="shared",
         name="components",
-        version=2,
+        version=3,
         takes=Expression,
         gives=Components,
         libraries=("scikit-learn",),

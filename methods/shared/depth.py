@@ -23,24 +23,26 @@ def library_sizes(counts: Counts) -> np.ndarray:
 def log_normalised(counts: Counts, factors: np.ndarray, *, base: float = np.e) -> Expression:
     """log(count / the cell's factor + 1)."""
     matrix = counts.values
-    logs = _scaled_logs(matrix.data, matrix.indptr, factors.astype(float), np.float32(np.log(base)))
+    logs = np.empty_like(matrix.data)  # NumPy asks for huge pages, and numba does not
+    _scaled_logs(matrix.data, matrix.indptr, factors.astype(float), np.float32(np.log(base)), logs)
     return ImplicitExpression(with_data(matrix, logs), cells=counts.cells, genes=counts.genes)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _scaled_logs(
-    counts: np.ndarray, starts: np.ndarray, factors: np.ndarray, unit: np.float32
-) -> np.ndarray:
+    counts: np.ndarray, starts: np.ndarray, factors: np.ndarray, unit: np.float32, logs: np.ndarray
+) -> None:
     """Most of a cell's counts are small whole numbers, so their logs come from a table."""
-    logs, table = np.empty(len(counts), np.float32), np.empty(_TABULATED, np.float32)
+    table = np.empty(_TABULATED, np.float32)
     for cell, factor in enumerate(factors):
         own, found = counts[starts[cell] : starts[cell + 1]], logs[starts[cell] : starts[cell + 1]]
-        size = min(_TABULATED, 1 + len(own) // 16)
+        size = min(_TABULATED, 1 + len(own) // 32)
         for whole in range(size):
             table[whole] = np.log1p(np.float32(whole / factor)) / unit
-        for entry, count in enumerate(own):
-            if count < size and count == np.uint32(count):
-                found[entry] = table[np.uint32(count)]
+        last = np.float32(size - 1)
+        for entry in range(len(own)):
+            place = np.int32(min(own[entry], last))
+            if np.float32(place) == own[entry]:
+                found[entry] = table[np.uint32(place)]
             else:
-                found[entry] = np.log1p(np.float32(count / factor)) / unit
-    return logs
+                found[entry] = np.log1p(np.float32(own[entry] / factor)) / unit
