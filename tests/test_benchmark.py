@@ -72,6 +72,7 @@ def test_sorted_cells_give_the_same_scores_from_the_store(
     assert first["featureimp_wilcox"][0] > 0.99
 
 
+@pytest.mark.slow
 def test_the_parameter_study_as_a_grid(prefect_server, tmp_path, monkeypatch):
     monkeypatch.setattr(cases, "NOISE_LEVELS", [0.25])
     monkeypatch.setattr(cases, "FAMILIES", ["spiral2d", "spiral3d"])

@@ -56,6 +56,7 @@ def stuck_settings(gate):
     }
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_tables_and_checks_its_workers(
     cluster, workspace, line, line_study, no_report, monkeypatch
 ):

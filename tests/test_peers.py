@@ -69,9 +69,10 @@ def test_tsne_reaches_scikit_learns_divergence(case, exact_max_cells, monkeypatc
 
     peer = TSNE(random_state=0).fit(points)
     assert divergence(peer.embedding_) == pytest.approx(peer.kl_divergence_, rel=0.05)
-    # One run can end in a local minimum that is 7% higher, and the processor decides which.
-    ours = [divergence(run_plugin("tsne", case[1], seed=seed).values) for seed in range(5)]
-    assert np.median(ours) <= 1.05 * divergence(peer.embedding_)
+    # One run can end in a local minimum that is 7% higher, so the median run is compared.
+    layouts = [run_plugin("tsne", case[1], seed=seed).values for seed in range(5)]
+    ours = sorted(layouts, key=divergence)[2]
+    assert divergence(ours) <= 1.05 * divergence(peer.embedding_)
     assert trustworthiness(points, ours) >= trustworthiness(points, peer.embedding_) - 0.01
 
 
