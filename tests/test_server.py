@@ -164,7 +164,9 @@ def test_a_work_pool_runs_a_benchmark_and_a_command_outlives_its_server(
             each.kill()
     gate.unlink()
     assert process.wait(100) == 0
-    assert "server was lost" in (workspace / "run.log").read_text()
+    log = (workspace / "run.log").read_text()
+    assert "server was lost" in log
+    assert log.partition("Report: ")[2].count("failed to process item") <= 1
     assert scsteady.load("lone").summary["analyses"]["done"] == 8
 
 

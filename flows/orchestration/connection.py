@@ -105,9 +105,16 @@ def require_reachable() -> None:
 
 def _flush() -> None:
     """Deliver queued events and logs now: at exit, a private server would be gone."""
+    from prefect.client.orchestration import get_client
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            # Prefect would hold up the exit for seconds per event, and has no call to drop them.
+            pending = EventsWorker.instance()._queue
+            with pending.mutex:
+                pending.queue.clear()
     # In another thread, because inside a notebook's event loop these calls would not wait.
     with ThreadPoolExecutor(1) as thread:
         for service in (EventsWorker, APILogWorker):
