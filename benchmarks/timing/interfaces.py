@@ -48,8 +48,9 @@ def commands(inputs, output):
             return scsteady(*own, **variables)
 
         with tempfile.TemporaryDirectory() as cache:
-            first = cold and run("cold", NUMBA_CACHE_DIR=cache, XDG_CACHE_HOME=cache)
-        row(label, *run("warm").cells, f"{first.seconds:.1f}" if first else "")
+            caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache} if cold else {}
+            first = cold and run("cold", **caches)
+            row(label, *run("warm", **caches).cells, f"{first.seconds:.1f}" if first else "")
 
     row("`import scsteady`", *python("-c", "import scsteady").cells, "")
     measure("`--help`", "--help")
