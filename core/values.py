@@ -77,7 +77,8 @@ class Counts(Value):
             from .numerics.products import row_sums
 
             return row_sums(self.values.data, self.values.indptr)
-        return np.concatenate([block @ genes.astype(float) for block in row_blocks(self.values)])
+        weights = genes.astype(np.float64)
+        return np.concatenate([block @ weights for block in row_blocks(self.values)])
 
     def genes_per_cell(self, genes: np.ndarray | None = None) -> np.ndarray:
         """How many genes are detected in each cell. A mask may say which `genes` count."""
