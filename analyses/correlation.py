@@ -1,7 +1,8 @@
 """Spearman's correlation between many vectors that have gaps."""
 
 import numpy as np
-from numba import njit
+
+from ..core.numerics.compiling import compiled
 
 MIN_SHARED = 10
 
@@ -22,7 +23,7 @@ def spearman(first: np.ndarray, second: np.ndarray) -> float:
     return float(spearman_matrix(np.stack([first, second]))[0][0, 1])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _correlate(
     rows: np.ndarray, orders: np.ndarray, present: np.ndarray, shared: np.ndarray
 ) -> np.ndarray:
@@ -49,7 +50,7 @@ def _correlate(
     return rho
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _centred_ranks(
     values: np.ndarray, order: np.ndarray, wanted: np.ndarray, count: int, out: np.ndarray
 ) -> np.ndarray:

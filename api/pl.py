@@ -4,15 +4,13 @@ import anndata
 import numpy as np
 from matplotlib.figure import Figure
 
-from .analyses.direction import ARBITRARY
-from .core.errors import InputError, listing
-from .core.reading.annotations import find_column
-from .core.trajectory import Trajectory
-from .reports.drawing import house_style
-from .reports.paths import ordering_figure
+from ..analyses.direction import ARBITRARY
+from ..core.errors import InputError, listing
+from ..core.reading.annotations import find_column
+from ..core.trajectory import Trajectory
+from ..reports.drawing import house_style
+from ..reports.paths import ordering_figure
 from .tl import KEY
-
-__all__ = ["path"]
 
 
 def path(adata: anndata.AnnData, pseudotime: str = KEY, *, basis: str | None = None) -> Figure:

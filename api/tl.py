@@ -6,15 +6,14 @@ import anndata
 import numpy as np
 import pandas as pd
 
-from .analyses import gene_trends as trends
-from .core.errors import InputError, collect_notes, note
-from .core.reading.annotations import find_column
-from .core.reading.counts import counts_of
-from .core.reading.time_order import as_positions
-from .flows.ordering import OrderedCells, order_cells
-from .flows.settings import Settings
+from ..analyses import gene_trends as trends
+from ..core.errors import InputError, collect_notes, note
+from ..core.reading.annotations import find_column
+from ..core.reading.counts import counts_of
+from ..core.reading.time_order import as_positions
+from ..flows.ordering import OrderedCells, order_cells
+from ..flows.settings import Settings
 
-__all__ = ["gene_trends", "shaper"]
 KEY = "scshaper_pseudotime"
 
 

@@ -171,7 +171,8 @@ def _load() -> None:
     for stage in STAGES:
         package = importlib.import_module(f"{__package__}.{stage}")
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            importlib.import_module(module.name)
+            if not module.name.rpartition(".")[2].startswith("_"):
+                importlib.import_module(module.name)
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             entry.load()

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..core.dataset import Dataset
+from ..core.numerics.sampling import evenly
 from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
 from ..methods.pipeline import NONE, split_id
-from ..methods.shared.sampling import evenly
 from .drawing import FAINT, GRID, MISSING, add_axes
 from .glossary import counted
 

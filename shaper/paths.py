@@ -2,7 +2,8 @@
 
 import numpy as np
 import scipy
-from numba import njit
+
+from ..core.numerics.compiling import compiled
 
 
 def path_positions(centres: np.ndarray) -> np.ndarray:
@@ -10,7 +11,7 @@ def path_positions(centres: np.ndarray) -> np.ndarray:
     return _join(np.argsort(scipy.spatial.distance.pdist(centres, "sqeuclidean")), len(centres))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _join(order: np.ndarray, k: int) -> np.ndarray:
     pairs = [(a, b) for a in range(k) for b in range(a + 1, k)]
     links = np.full((k, 2), -1)

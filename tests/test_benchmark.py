@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import scsteady
 from scsteady import InputError
-from scsteady._cli import app
+from scsteady.api.cli import app
 from scsteady.flows.benchmark import cases
 from scsteady.flows.benchmark.contenders import contenders
 from scsteady.flows.settings import Settings

@@ -17,7 +17,7 @@ from scsteady.analyses.accuracy.metrics import score_prediction
 from scsteady.core.numerics.diffusion import laplacian_eigenmap
 from scsteady.core.numerics.neighbors import neighbor_matrix
 from scsteady.methods import Clusters, Embedding, Root, Trajectory, create
-from scsteady.methods.shared.medoids import pam
+from scsteady.methods.trajectory._medoids import pam
 from scsteady.methods.trajectory.scorpius import densest_path
 from scsteady.methods.trajectory.slingshot_dyn import scree_elbow
 from scsteady.methods.trajectory.tinga import prune

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import scsteady
 from scsteady import InputError, simulate
-from scsteady._commands import report_command
+from scsteady.api.commands import report_command
 from scsteady.methods import Clusters, Trajectory
 
 from helpers import tables_of

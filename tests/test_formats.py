@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import scsteady
 from scsteady import InputError
-from scsteady._terminal import input_facts
+from scsteady.api.terminal import input_facts
 from scsteady.core import dataset
 from scsteady.core.errors import collect_notes
 from scsteady.core.reading import sources

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import scsteady
 from scsteady import InputError
-from scsteady._shaper_command import shaper_command
+from scsteady.api.shaper_command import shaper_command
 from scsteady.core.errors import collect_notes
 from scsteady.core.study_folder import StudyFolder
 from scsteady.methods import Clusters, Embedding

@@ -16,7 +16,7 @@ from helpers import pearson, spearman
 def test_dcas_loss_is_the_likelihood_and_its_written_gradients_are_the_losss(n_heads):
     import jax
 
-    from scsteady.methods.shared.count_autoencoder import (
+    from scsteady.methods.normalize._count_autoencoder import (
         likelihood_gradients,
         negative_log_likelihood,
     )

@@ -14,13 +14,13 @@ from scsteady.core.numerics.kmeans import hartigan_wong
 from scsteady.core.numerics.lloyd import Lloyd
 from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.core.numerics.ranks import unit_ranks
+from scsteady.core.numerics.spanning_tree import spanning_tree
 from scsteady.core.values import Counts
-from scsteady.methods.shared.count_regression import fit_genes
-from scsteady.methods.shared.curves import project, smoothing_spline
+from scsteady.methods.normalize._count_regression import fit_genes
 from scsteady.methods.shared.depth import log_normalised
 from scsteady.methods.shared.polygamma import polygammas
-from scsteady.methods.shared.shortest_paths import shortest_paths
-from scsteady.methods.shared.spanning_tree import spanning_tree
+from scsteady.methods.trajectory._curves import project, smoothing_spline
+from scsteady.methods.trajectory._shortest_paths import shortest_paths
 from scsteady.shaper.paths import path_positions
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)

@@ -37,7 +37,7 @@ def test_a_folder_imports_only_those_above_it(layer):
 
 
 def test_importing_and_help_load_no_heavy_library():
-    script = "import sys, scsteady._cli; print(*{'numpy', 'prefect', 'pandas'} & set(sys.modules))"
+    script = "import sys, scsteady.api.cli; print(*{'numpy', 'prefect', 'pandas'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 

@@ -20,8 +20,9 @@ from scsteady.core.store import Record, Store
 from scsteady.methods import Clusters, Embedding, Groups, Trajectory
 from scsteady.methods.clusters import leiden
 from scsteady.methods.impute import drimpute, scimpute
-from scsteady.methods.shared import lineage_curves, quick_cluster
+from scsteady.methods.shared import quick_cluster
 from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.trajectory import _lineage_curves as lineage_curves
 from scsteady.methods.trajectory import wot
 
 from helpers import as_counts, components_of, names, pearson, run_plugin, spearman

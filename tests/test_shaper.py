@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import scsteady
 from scsteady import AnalysisError, AnalysisNote, InputError, ScShaper, simulate
-from scsteady._cli import app
+from scsteady.api.cli import app
 from scsteady.datasets import FAMILIES, trigonometric
 
 from helpers import as_counts, pearson, run_plugin, spearman

@@ -7,8 +7,9 @@ ranks, so that a node sorts its cells by setting bits and needs no comparisons.
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe import numbers
+
+from ...core.numerics.compiling import compiled
 
 _MAX_LEVELS = 4096
 _trailing_zeros: Any = numbers.trailing_zeros
@@ -46,7 +47,7 @@ def grow_forest(
     return gains / n_trees, np.divide(sums, votes, np.full(len(sums), np.nan), where=votes > 0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _grow(
     levels: np.ndarray,
     target: np.ndarray,
@@ -106,7 +107,7 @@ def _grow(
     return gains, sums, votes
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@compiled(error_model="numpy", inline="always")
 def _best_cut(
     row: np.ndarray,
     node: np.ndarray,
@@ -143,7 +144,7 @@ def _best_cut(
     return best * size, int(cut)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _halfway(
     values: np.ndarray, row: np.ndarray, threshold: int, node: np.ndarray, draws: np.ndarray
 ) -> float:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from ...core.numerics.edges import edge_lengths, offsets_from_edges, place_on_edges
 from ...core.trajectory import Trajectory
-from ...methods.shared.edges import edge_lengths, offsets_from_edges, place_on_edges
 from .halves import Halves
 from .skeleton import Skeleton, cluster_means
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...methods.shared.edges import nearest_on_edges
+from ...core.numerics.edges import nearest_on_edges
 from .halves import Halves
 from .skeleton import Skeleton
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.numerics.kmeans import best_kmeans
-from ...methods.shared.spanning_tree import spanning_tree
+from ...core.numerics.spanning_tree import spanning_tree
 
 
 @dataclass(frozen=True)

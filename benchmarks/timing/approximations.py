@@ -14,7 +14,8 @@ from scsteady.core.numerics import neighbors, tsne
 from scsteady.methods import Clusters, create
 from scsteady.methods.impute import drimpute, scimpute
 from scsteady.methods.normalize.deconvolution import size_factors
-from scsteady.methods.shared import lineage_curves, quick_cluster
+from scsteady.methods.shared import quick_cluster
+from scsteady.methods.trajectory import _lineage_curves as lineage_curves
 from scsteady.methods.trajectory import wot
 
 from .inputs import Stages, counts_of, ours

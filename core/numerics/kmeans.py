@@ -1,12 +1,12 @@
 """k-means kernels. They are serial, because the grid supplies the parallelism."""
 
 import numpy as np
-from numba import njit
 
 from . import VECTORISE
+from .compiling import compiled
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int) -> float:
     total = np.float32(0)
     for j in range(points.shape[1]):
@@ -14,7 +14,7 @@ def _squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int) -
     return float(total)
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
+@compiled(fastmath=VECTORISE, error_model="numpy")
 def hartigan_wong(
     points: np.ndarray, centres: np.ndarray, max_iter: int
 ) -> tuple[np.ndarray, float]:

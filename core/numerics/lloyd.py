@@ -1,9 +1,9 @@
 """Lloyd's k-means for scShaper's many small fits, vectorised over points."""
 
 import numpy as np
-from numba import njit
 
 from . import VECTORISE
+from .compiling import compiled
 
 _BLOCK = 512  # points at a time, which keeps the working arrays in the first-level cache
 _FLAT = 3
@@ -28,7 +28,7 @@ class Lloyd:
         return labels, centres[:, : self._d], self._total - between
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def _iterate(
     points: np.ndarray, blocks: np.ndarray, starts: np.ndarray, max_iter: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +75,7 @@ def _iterate(
     return labels, centres[:k]
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def _nearest_by_differences(
     block: np.ndarray, centres: np.ndarray, nearest: np.ndarray, best: np.ndarray
 ) -> None:
@@ -94,7 +94,7 @@ def _nearest_by_differences(
             best[i], nearest[i] = least, label
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def _nearest_by_products(
     products: np.ndarray, centres: np.ndarray, nearest: np.ndarray, best: np.ndarray
 ) -> None:

@@ -1,14 +1,14 @@
 """Compiled loops that fill and improve each point's sorted list of neighbours."""
 
 import numpy as np
-from numba import njit
 
 from . import VECTORISE
+from .compiling import compiled
 
 _FOLLOWED = 15
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def keep_nearest(
     scores: np.ndarray,
     rows: np.ndarray,
@@ -48,7 +48,7 @@ def keep_nearest(
         index[own, 0], squared[own, 0] = own, 0
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def _above_kth(values: np.ndarray, k: int) -> np.float32:
     """A number that at least `k` values do not exceed, and not many more, by bisection."""
     low, high = values[0], values[0]
@@ -64,7 +64,7 @@ def _above_kth(values: np.ndarray, k: int) -> np.float32:
     return high
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sort_into(
     found: np.ndarray, values: np.ndarray, nearest: np.ndarray, best: np.ndarray
 ) -> None:
@@ -84,7 +84,7 @@ def _sort_into(
             nearest[rank], best[rank] = other, value
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def add_nearer(
     scores: np.ndarray,
     rows: np.ndarray,
@@ -109,7 +109,7 @@ def add_nearer(
             _insert(other, _squared(points, own, other), index[own], squared[own], k)
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def refine(order: np.ndarray, points: np.ndarray, index: np.ndarray, squared: np.ndarray) -> int:
     """Try each point's neighbours' neighbours, both ways (Dong et al. 2011). Counts the gains."""
     (n, k), gains = index.shape, 0
@@ -133,7 +133,7 @@ def refine(order: np.ndarray, points: np.ndarray, index: np.ndarray, squared: np
     return gains
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE, inline="always")
+@compiled(fastmath=VECTORISE, inline="always")
 def _squared(points: np.ndarray, a: int, b: int) -> float:
     total = 0.0
     for axis in range(points.shape[1]):
@@ -141,7 +141,7 @@ def _squared(points: np.ndarray, a: int, b: int) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _insert(other: int, value: float, nearest: np.ndarray, best: np.ndarray, filled: int) -> int:
     """Into a sorted list, after the point itself. Ties go to the earlier point."""
     slot = filled

@@ -1,12 +1,12 @@
 """Products that read single-precision matrices as they are, and add in double precision."""
 
 import numpy as np
-from numba import njit
 
 from . import VECTORISE
+from .compiling import compiled
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def row_sums(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Of a CSR matrix with these entries and row starts."""
     sums = np.empty(len(starts) - 1)
@@ -18,7 +18,7 @@ def row_sums(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return sums
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def symmetric_product(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """`matrix @ vector`, from the lower triangle. Reading memory is what takes the time."""
     result = np.zeros(len(vector))

@@ -1,15 +1,15 @@
 """t-SNE's repulsion between all pairs of points: exact, or through a tree."""
 
 import numpy as np
-from numba import njit
 
 from . import VECTORISE
+from .compiling import compiled
 
 _OPENING = 0.5  # Barnes and Hut's θ, taken from the nearest point of a whole box
 _SMOOTH = 0.04  # the kernel is nearly flat within this squared distance
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
+@compiled(fastmath=VECTORISE, error_model="numpy")
 def repel(
     layout: np.ndarray, targets: np.ndarray, sources: np.ndarray, n_sources: int, push: np.ndarray
 ) -> float:
@@ -42,7 +42,7 @@ def repel(
     return normaliser
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
+@compiled(fastmath=VECTORISE, error_model="numpy")
 def repel_by_tree(layout: np.ndarray, boxes: np.ndarray, push: np.ndarray) -> float:
     """`repel` for all points, with each far group as one mass. A box's points share one list."""
     (d, n), (n_boxes, size) = layout.shape, boxes.shape

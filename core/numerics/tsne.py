@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 import scipy
-from numba import njit
 
 from ..errors import capped, note
 from . import VECTORISE
 from .boxes import box_order
+from .compiling import compiled
 from .neighbors import nearest_neighbors, neighbor_matrix, renumbered
 from .repulsion import repel, repel_by_tree
 
@@ -75,7 +75,7 @@ def affinities(points: np.ndarray, perplexity: int) -> scipy.sparse.csr_array:
     return ((conditional + conditional.T) / (2 * len(index))).tocsr()
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
+@compiled(fastmath=VECTORISE, error_model="numpy")
 def _step(
     layout: np.ndarray,
     starts: np.ndarray,

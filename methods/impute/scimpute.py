@@ -10,12 +10,12 @@ from annotated_types import Gt, Lt
 
 from ...core.errors import note
 from ...core.numerics.linalg import principal_components
+from ...core.numerics.sampling import split_clusters
 from ...core.values import Clusters, Counts
 from ..interface import Cost
 from ..registry import register
 from ..shared.depth import library_sizes
-from ..shared.dropout_mixture import ZERO, fit_mixtures
-from ..shared.sampling import split_clusters
+from ._dropout_mixture import ZERO, fit_mixtures
 
 _MIN_VALID_GENES = 11
 _MAX_PREDICTORS = 500

@@ -18,8 +18,8 @@ class _DCA:
     max_epochs: Annotated[int, Ge(1)] = 300
 
     def run(self, counts: Counts, *, rng: np.random.Generator) -> Expression:
-        from ..shared.count_autoencoder import fit_autoencoder
         from ..shared.networks import split_cells
+        from ._count_autoencoder import fit_autoencoder
 
         genes, totals = np.flatnonzero(counts.cells_per_gene()), library_sizes(counts)
         fit = fit_autoencoder(

@@ -8,11 +8,11 @@ import numpy as np
 import scipy
 
 from ...core.errors import note
+from ...core.numerics.sampling import split_clusters
 from ...core.values import Clusters, Counts, Expression
 from ..interface import Cost
 from ..registry import register
 from ..shared.depth import library_sizes, log_normalised
-from ..shared.sampling import split_clusters
 
 _POOL_SIZES = np.arange(21, 102, 5)
 _MAX_CLUSTER_SIZE = 3000

@@ -12,9 +12,9 @@ from ...core.sparse import row_blocks
 from ...core.values import Counts, Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.bandwidth import density_at, sheather_jones
-from ..shared.count_regression import fit_genes
 from ..shared.depth import library_sizes
+from ._bandwidth import density_at, sheather_jones
+from ._count_regression import fit_genes
 
 _MIN_CELLS = 5
 _OUTLIER_SCORE = 10

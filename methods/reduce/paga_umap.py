@@ -11,7 +11,7 @@ from ...core.values import Components, Embedding
 from ..interface import Cost
 from ..registry import register
 from ..shared.graphs import leiden_labels, seeded_igraph
-from ..shared.umap_layout import umap_layout
+from ._umap_layout import umap_layout
 
 _WEAKEST_LINK = 0.01
 

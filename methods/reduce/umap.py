@@ -10,7 +10,7 @@ from ...core.numerics.diffusion import fuzzy_graph, graph_parts, walk_spectrum
 from ...core.values import Components, Embedding
 from ..interface import Cost
 from ..registry import register
-from ..shared.umap_layout import umap_layout
+from ._umap_layout import umap_layout
 
 
 @register(

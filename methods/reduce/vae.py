@@ -30,7 +30,7 @@ class VAE:
 
     def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
         from ..shared.networks import split_cells
-        from ..shared.variational_autoencoder import fit_vae
+        from ._variational_autoencoder import fit_vae
 
         fit = fit_vae(
             components.values,

@@ -1,10 +1,10 @@
 """Library sizes, for the normalisations that divide by them."""
 
 import numpy as np
-from numba import njit
 
 from ...core.errors import AnalysisError, listing
 from ...core.implicit import ImplicitExpression
+from ...core.numerics.compiling import compiled
 from ...core.sparse import with_data
 from ...core.values import Counts, Expression
 
@@ -28,7 +28,7 @@ def log_normalised(counts: Counts, factors: np.ndarray, *, base: float = np.e) -
     return ImplicitExpression(with_data(matrix, logs), cells=counts.cells, genes=counts.genes)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _scaled_logs(
     counts: np.ndarray, starts: np.ndarray, factors: np.ndarray, unit: np.float32, logs: np.ndarray
 ) -> None:

@@ -1,10 +1,11 @@
 """Gamma-function derivatives for compiled kernels."""
 
 import numpy as np
-from numba import njit
+
+from ...core.numerics.compiling import compiled
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def polygammas(x: float) -> tuple[float, float]:
     """Digamma and trigamma, by recurrence up to 12 and then their asymptotic series."""
     digamma = trigamma = 0.0

@@ -9,16 +9,16 @@ from typing import Annotated, Any
 import numpy as np
 import scipy
 from annotated_types import Ge, Gt
-from numba import njit
 
 from ...core.errors import capped, note
+from ...core.numerics.compiling import compiled
 from ...core.numerics.kmeans import hartigan_wong
 from ...core.numerics.linalg import leading_eigenpairs
+from ...core.numerics.spanning_tree import spanning_tree
 from ...core.trajectory import Trajectory
 from ...core.values import Components
 from ..interface import Cost
 from ..registry import register
-from ..shared.spanning_tree import spanning_tree
 
 _NEGLIGIBLE = 37  # exp(-37) is below float64's precision
 _SPARSE_UP_TO = 0.04
@@ -130,7 +130,7 @@ def _soft_assignment(cells: np.ndarray, centres: np.ndarray, sigma: float) -> tu
     ), log_density
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _softmax_rows(
     cells: np.ndarray, centres: np.ndarray, sigma: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:

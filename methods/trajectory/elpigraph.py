@@ -9,12 +9,12 @@ import numpy as np
 import scipy
 from annotated_types import Ge, Gt, Le
 
+from ...core.numerics.edges import nearest_on_edges
 from ...core.numerics.linalg import left_singular_pairs
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.edges import nearest_on_edges
 
 _MAX_ITERATIONS = 10
 _TOLERANCE = 0.01

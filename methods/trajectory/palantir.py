@@ -17,7 +17,7 @@ from ...core.trajectory import Trajectory
 from ...core.values import Components, Root
 from ..interface import Cost
 from ..registry import register
-from ..shared.shortest_paths import shortest_paths
+from ._shortest_paths import shortest_paths
 
 _CACHED_ENTRIES = 60_000
 

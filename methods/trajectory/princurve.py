@@ -10,7 +10,7 @@ from ...core.trajectory import Trajectory
 from ...core.values import Embedding
 from ..interface import Cost
 from ..registry import register
-from ..shared.curves import principal_curve
+from ._curves import principal_curve
 
 
 @register(

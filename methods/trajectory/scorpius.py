@@ -15,8 +15,8 @@ from ...core.trajectory import Trajectory
 from ...core.values import Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.curves import principal_curve
-from ..shared.landmark_mds import landmark_mds
+from ._curves import principal_curve
+from ._landmark_mds import landmark_mds
 
 _SEGMENT_POINTS = 21
 _N_NEIGHBORS = 10

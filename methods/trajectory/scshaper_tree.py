@@ -14,9 +14,9 @@ from ...core.values import Clusters, Embedding, Root
 from ...shaper.guided import shape_along
 from ..interface import Cost
 from ..registry import register
-from ..shared.cluster_tree import cluster_members, lineage_paths, start_cluster
-from ..shared.curves import project
-from ..shared.linked_clusters import linked_distances, without_stubs
+from ._cluster_tree import cluster_members, lineage_paths, start_cluster
+from ._curves import project
+from ._linked_clusters import linked_distances, without_stubs
 
 _MAX_VERTICES = 40
 _CELLS_PER_VERTEX = 15

@@ -10,8 +10,8 @@ from ...core.trajectory import Trajectory
 from ...core.values import Clusters, Embedding, Root
 from ..interface import Cost
 from ..registry import register
-from ..shared.cluster_tree import cluster_distances, cluster_members, lineage_paths, start_cluster
-from ..shared.lineage_curves import fit_lineage_curves
+from ._cluster_tree import cluster_distances, cluster_members, lineage_paths, start_cluster
+from ._lineage_curves import fit_lineage_curves
 
 
 @register(

@@ -12,9 +12,9 @@ from ...core.trajectory import Trajectory
 from ...core.values import Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.cluster_tree import cluster_distances, cluster_members, lineage_paths
-from ..shared.lineage_curves import fit_lineage_curves
-from ..shared.medoids import pam
+from ._cluster_tree import cluster_distances, cluster_members, lineage_paths
+from ._lineage_curves import fit_lineage_curves
+from ._medoids import pam
 
 PAM_MAX_CELLS = 2000
 _N_COMPONENTS = 20

@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 import scipy
 from annotated_types import Ge, Le
-from numba import njit
 
+from ...core.numerics.compiling import compiled
+from ...core.numerics.edges import edge_lengths, nearest_on_edges, place_on_edges
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
 from ..interface import Cost
 from ..registry import register
-from ..shared.edges import edge_lengths, nearest_on_edges, place_on_edges
-from ..shared.landmark_mds import landmark_mds
+from ._landmark_mds import landmark_mds
 
 _N_STEPS = 20_000
 _GROWTH_INTERVAL = _MAX_AGE = 200
@@ -62,7 +62,7 @@ def prune(points: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.ndarra
     return edges[kept]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _grow_gas(draws: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """Fritzke's growing neural gas, from the first two `nodes`. Moves them; returns their links."""
     most, d = nodes.shape

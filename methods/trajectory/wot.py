@@ -11,10 +11,10 @@ from annotated_types import Ge, Gt
 from ...core.errors import AnalysisError, note
 from ...core.hashing import scrambled_order
 from ...core.numerics.linalg import principal_components
+from ...core.numerics.sampling import evenly
 from ...core.values import Components, Groups, Transport
 from ..interface import Cost
 from ..registry import register
-from ..shared.sampling import evenly
 
 EXACT_MAX_CELLS = 1500
 _MAX_ITERATIONS = 20_000

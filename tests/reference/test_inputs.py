@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from scsteady._terminal import input_facts
+from scsteady.api.terminal import input_facts
 from scsteady.methods.shared.subsets import passing_cells
 
 FORMATS = {

@@ -9,10 +9,10 @@ from sklearn.metrics import adjusted_rand_score
 from scsteady.methods import Clusters
 from scsteady.methods.clusters.toomanycells import TooManyCells, weighted_rows
 from scsteady.methods.impute import scimpute
+from scsteady.methods.impute._dropout_mixture import fit_mixtures
 from scsteady.methods.normalize.dca import log_at_median_depth
 from scsteady.methods.shared.components import VariableComponents
 from scsteady.methods.shared.depth import log_normalised
-from scsteady.methods.shared.dropout_mixture import fit_mixtures
 
 from helpers import as_counts, pearson, run_plugin
 
@@ -61,7 +61,7 @@ def test_toomanycells(reference_case):
 
 @pytest.mark.parametrize("model", ["nb", "zinb"])
 def test_dca(reference_case, model):
-    from scsteady.methods.shared.count_autoencoder import fit_autoencoder
+    from scsteady.methods.normalize._count_autoencoder import fit_autoencoder
 
     counts, reference = reference_case
     original, genes = reference("dca"), np.flatnonzero(counts.cells_per_gene())
@@ -81,8 +81,8 @@ def test_dca(reference_case, model):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.slow
 def test_the_vae_beats_predicting_each_genes_mean(shared, seed):
+    from scsteady.methods.reduce._variational_autoencoder import fit_vae
     from scsteady.methods.shared.networks import split_cells
-    from scsteady.methods.shared.variational_autoencoder import fit_vae
 
     adata = anndata.read_h5ad(shared / "data/rnamix_celseq2.h5ad")
     counts = as_counts(adata.X[:, (adata.X > 0).sum(axis=0).A1 >= 34])

@@ -13,10 +13,10 @@ from scsteady.core.numerics.ranks import unit_ranks, unit_rows
 from scsteady.methods import Clusters
 from scsteady.methods.impute import drimpute
 from scsteady.methods.normalize import sctransform
+from scsteady.methods.normalize._bandwidth import sheather_jones
+from scsteady.methods.normalize._count_regression import fit_genes
 from scsteady.methods.normalize.deconvolution import size_factors
 from scsteady.methods.shared import quick_cluster
-from scsteady.methods.shared.bandwidth import sheather_jones
-from scsteady.methods.shared.count_regression import fit_genes
 
 from helpers import as_counts, pearson, run_plugin
 

@@ -14,9 +14,13 @@ from scsteady.core.numerics.kmeans import hartigan_wong
 from scsteady.core.numerics.linalg import principal_components
 from scsteady.datasets import trigonometric
 from scsteady.methods import Components, Trajectory
-from scsteady.methods.shared.cluster_tree import cluster_distances, cluster_members, lineage_paths
-from scsteady.methods.shared.curves import principal_curve, project, smoothing_spline
-from scsteady.methods.shared.lineage_curves import fit_lineage_curves
+from scsteady.methods.trajectory._cluster_tree import (
+    cluster_distances,
+    cluster_members,
+    lineage_paths,
+)
+from scsteady.methods.trajectory._curves import principal_curve, project, smoothing_spline
+from scsteady.methods.trajectory._lineage_curves import fit_lineage_curves
 from scsteady.methods.trajectory.ddrtree import DDRTree
 from scsteady.shaper.ensemble import average_concordant, smooth_over_ranks
 from scsteady.shaper.paths import path_positions

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 import scipy
-from numba import njit
 
 from ...core.numerics import VECTORISE
+from ...core.numerics.compiling import compiled
 
 _NEGATIVE_SAMPLES = 5
 _TABLE_SHIFT = 16  # forces are looked up by a float32's exponent and 7 leading mantissa bits
@@ -53,14 +53,14 @@ def _force_tables(min_dist: float) -> tuple[np.ndarray, np.ndarray]:
     return pull.astype(np.float32), push.astype(np.float32)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _force(table: np.ndarray, dx: np.float32, dy: np.float32) -> tuple[np.float32, np.float32]:
     strength = table[np.float32(dx * dx + dy * dy).view(np.uint32) >> np.uint32(_TABLE_SHIFT)]
     limit = np.float32(4)
     return min(max(strength * dx, -limit), limit), min(max(strength * dy, -limit), limit)
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE)
 def _optimise(
     layout: np.ndarray,
     edges: np.ndarray,

@@ -5,12 +5,12 @@ from typing import Any
 
 import anndata
 
-from .core.dataset import Source
-from .flows.plan import read_dataset
-from .flows.replay import replay
-from .flows.settings import Settings
-from .flows.wiring import Wiring
-from .methods.pipeline import Pipeline
+from ..core.dataset import Source
+from ..flows.plan import read_dataset
+from ..flows.replay import replay
+from ..flows.settings import Settings
+from ..flows.wiring import Wiring
+from ..methods.pipeline import Pipeline
 
 
 def apply(

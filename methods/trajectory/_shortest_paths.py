@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 import scipy
-from numba import njit
 
+from ...core.numerics.compiling import compiled
 from ...core.numerics.neighbors import renumbered
 
 _GROUP = 64
@@ -31,7 +31,7 @@ def shortest_paths(graph: scipy.sparse.csr_array, sources: np.ndarray) -> np.nda
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _relax(
     distances: np.ndarray,
     starts: np.ndarray,

@@ -1,10 +1,11 @@
 """The Euclidean minimum spanning tree."""
 
 import numpy as np
-from numba import njit
+
+from .compiling import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def spanning_tree(points: np.ndarray) -> np.ndarray:
     """Edges as pairs of rows, by Prim's method, which minds neither duplicates nor lines."""
     n, d = points.shape

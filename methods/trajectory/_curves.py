@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 import scipy
-from numba import njit
 
 from ...core.errors import note
 from ...core.numerics import VECTORISE
+from ...core.numerics.compiling import compiled
 from ...core.numerics.linalg import principal_components
 
 _TOLERANCE = 1e-3
@@ -83,7 +83,7 @@ def project(points: np.ndarray, polyline: np.ndarray, stretch: float) -> Project
     return Projection(places, length, squared, segment, order)
 
 
-@njit(cache=True, nogil=True, fastmath=VECTORISE, error_model="numpy")
+@compiled(fastmath=VECTORISE, error_model="numpy")
 def _nearest_places(
     columns: np.ndarray, polyline: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

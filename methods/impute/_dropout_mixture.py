@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
-from .polygamma import polygammas
+from ...core.numerics.compiling import compiled
+from ..shared.polygamma import polygammas
 
 ZERO = math.log10(1.01)  # where a count of 0 lies on scImpute's log scale
 _MAX_SHAPE = 20.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def fit_mixtures(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row (gene): λ, α, β, μ and σ, NaN without a fit; and each entry's Gamma posterior.
 
@@ -71,7 +71,7 @@ def fit_mixtures(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return fits, posterior
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _gamma_shape(v: float) -> float:
     """The root of log α − ψ(α) = v, by Newton's method from Minka's approximation."""
     alpha = (3 - v + np.sqrt((v - 3) ** 2 + 24 * v)) / (12 * v)

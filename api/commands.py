@@ -6,23 +6,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._printing import say
-from ._terminal import (
+from ..core.dataset import Source
+from ..core.errors import InputError, collect_notes
+from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
+from ..flows.estimate import require_memory
+from ..flows.plan import plan_study
+from ..flows.resources import Resources
+from ..flows.runner import remaining_cost, run_study
+from ..flows.sample_sheet import Sample, read_sheet
+from ..flows.samples import attempt, run_samples
+from .printing import say
+from .terminal import (
     print_benchmark_closing,
     print_closing,
     print_cost,
     print_outline,
     print_samples_closing,
 )
-from .core.dataset import Source
-from .core.errors import InputError, collect_notes
-from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
-from .flows.estimate import require_memory
-from .flows.plan import plan_study
-from .flows.resources import Resources
-from .flows.runner import remaining_cost, run_study
-from .flows.sample_sheet import Sample, read_sheet
-from .flows.samples import attempt, run_samples
 
 Options = dict[str, Any]
 
@@ -86,7 +86,7 @@ def run_command(
 
 def benchmark_command(sources: list[Path], options: Options) -> bool:
     """Run a benchmark. Returns whether no method failed."""
-    from ._benchmark import benchmark
+    from .benchmark import benchmark
 
     with _resumable(), collect_notes() as notes:
         scores = benchmark(sources, **options)
@@ -97,7 +97,7 @@ def benchmark_command(sources: list[Path], options: Options) -> bool:
 
 def report_command(path: Path) -> None:
     """Redraw a study's or a benchmark's page, or a comparison's and those of its studies."""
-    from .reports.page import write_report
+    from ..reports.page import write_report
 
     folder = StudyFolder(path)
     compares = SAMPLES in folder.summary()

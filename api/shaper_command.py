@@ -6,17 +6,17 @@ from typing import Any
 import anndata
 import pandas as pd
 
+from ..analyses.direction import ARBITRARY
+from ..analyses.gene_trends import gene_trends
+from ..core.errors import InputError, collect_notes, listing
+from ..core.files import replacing
+from ..core.reading.annotations import writable
+from ..core.tables import write_csv
+from ..flows.ordering import cell_limit, order_cells
+from ..flows.plan import open_input
+from ..flows.settings import Settings
 from . import tl
-from ._printing import say
-from .analyses.direction import ARBITRARY
-from .analyses.gene_trends import gene_trends
-from .core.errors import InputError, collect_notes, listing
-from .core.files import replacing
-from .core.reading.annotations import writable
-from .core.tables import write_csv
-from .flows.ordering import cell_limit, order_cells
-from .flows.plan import open_input
-from .flows.settings import Settings
+from .printing import say
 
 _SUFFIXES = {"-o": (".csv", ".h5ad"), "--genes": (".csv",), "--plot": (".png", ".pdf", ".svg")}
 _DIRECTIONS = {
@@ -60,8 +60,8 @@ def shaper_command(
         with replacing(genes) as temporary:
             write_csv(temporary, trends[0])
     if plot:
-        from .reports.drawing import house_style
-        from .reports.paths import ordering_figure
+        from ..reports.drawing import house_style
+        from ..reports.paths import ordering_figure
 
         name, points = _embedding(adata, basis)
         directed = ordered.about["direction"] != ARBITRARY

@@ -3,8 +3,8 @@
 import dataclasses
 import textwrap
 
-from .methods.interface import STAGES, describe
-from .methods.registry import plugins
+from ..methods.interface import STAGES, describe
+from ..methods.registry import plugins
 
 
 def print_methods() -> None:

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from .core.errors import note
-from .core.study_folder import StudyFolder
-from .flows.benchmark.cases import Sources
-from .flows.benchmark.entry import score_methods
-from .flows.resources import Resources
+from ..core.errors import note
+from ..core.study_folder import StudyFolder
+from ..flows.benchmark.cases import Sources
+from ..flows.benchmark.entry import score_methods
+from ..flows.resources import Resources
 
 
 def benchmark(

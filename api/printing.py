@@ -2,7 +2,7 @@
 
 import sys
 
-from .core.errors import printable
+from ..core.errors import printable
 
 
 def say(*lines: str) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from ...core.errors import note
 from ...core.numerics.linalg import leading_eigenpairs
 from ...core.numerics.neighbors import nearest_among
-from .curves import Projection, interpolate, project, smoothing_spline
-from .sampling import evenly
+from ...core.numerics.sampling import evenly
+from ._curves import Projection, interpolate, project, smoothing_spline
 
 EXACT_MAX_CELLS = 5000
 _CURVE_POINTS = 150

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.trajectory import Trajectory
+from ..trajectory import Trajectory
 
 
 def nearest_on_edges(

@@ -1,10 +1,10 @@
 """Per-gene regression of counts on log depth: Poisson coefficients, then the NB's θ."""
 
 import numpy as np
-from numba import njit
 
 from ...core.numerics import VECTORISE
-from .polygamma import polygammas
+from ...core.numerics.compiling import compiled
+from ..shared.polygamma import polygammas
 
 _THETA_STEPS = 9  # sctransform stops here, converged or not, and its results depend on that
 _THETA_TOLERANCE = np.finfo(float).eps ** 0.25
@@ -43,7 +43,7 @@ def _poisson(counts: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray,
     return slope, shape * (totals / mass)[:, None], np.log(totals / mass)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=VECTORISE)
+@compiled(error_model="numpy", fastmath=VECTORISE)
 def _theta(counts: np.ndarray, ordered: np.ndarray, mean: np.ndarray) -> np.ndarray:
     n_genes, n = counts.shape
     thetas = np.empty(n_genes)

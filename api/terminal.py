@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._printing import say
-from .analyses.axes import varied_parameters
-from .core.errors import collect_notes
-from .core.reading.counts import counts_of, matrix_of, why_refused
-from .core.reading.droplets import droplet_problem
-from .core.reading.features import foreign_features
-from .core.study_folder import BENCHMARK, StudyFolder
-from .flows.estimate import Estimate
-from .flows.plan import Plan, open_input
-from .flows.progress import duration
-from .flows.resources import Resources
-from .flows.settings import Settings
-from .reports.answers import Answers
-from .reports.findings import failure_causes
-from .reports.glossary import counted
+from ..analyses.axes import varied_parameters
+from ..core.errors import collect_notes
+from ..core.reading.counts import counts_of, matrix_of, why_refused
+from ..core.reading.droplets import droplet_problem
+from ..core.reading.features import foreign_features
+from ..core.study_folder import BENCHMARK, StudyFolder
+from ..flows.estimate import Estimate
+from ..flows.plan import Plan, open_input
+from ..flows.progress import duration
+from ..flows.resources import Resources
+from ..flows.settings import Settings
+from ..reports.answers import Answers
+from ..reports.findings import failure_causes
+from ..reports.glossary import counted
+from .printing import say
 
 
 def input_facts(source: Path, **options: Any) -> dict[str, Any]:
@@ -103,7 +103,7 @@ def print_samples_closing(folder: StudyFolder) -> None:
 
 def print_benchmark_closing(folder: StudyFolder) -> None:
     """Each method's mean scores, the failures and where the page is."""
-    from .reports.benchmark_page import ranking
+    from ..reports.benchmark_page import ranking
 
     columns = [*folder.summary()[BENCHMARK]["headline"], "seconds", "failed"]
     say(*ranking(folder)[columns].rename_axis(None).round(3).to_string().splitlines())

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy
 
+from ...core.numerics.edges import offsets_from_edges
 from ...core.numerics.neighbors import nearest_neighbors
-from .cluster_tree import spanning_links
-from .edges import offsets_from_edges
+from ._cluster_tree import spanning_links
 
 _N_NEIGHBORS = 15
 _UNLINKED = 0.05  # neighbour pairs per cell that any two clusters are credited with

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from .networks import (
+from ..shared.networks import (
     Weights,
     batches,
     dense_layer,

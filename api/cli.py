@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from .core.errors import AnalysisError, InputError, printable
-from .flows.resources import Resources
+from ..core.errors import AnalysisError, InputError, printable
+from ..flows.resources import Resources
 
 BROKEN, BAD_INPUT, FINISHED_WITH_FAILURES = 1, 2, 3
 
@@ -83,8 +83,8 @@ def _common(
 @app.command()
 def demo(output: Output = Path("scsteady-demo"), workers: Workers = None) -> None:
     """Run a small study on a simulated differentiation with two fates."""
-    from ._commands import run_command
-    from .datasets import simulate
+    from ..datasets import simulate
+    from .commands import run_command
 
     adata = simulate("fork", n_cells=240, n_genes=800, signal=0.7, depth=1.0)
     subsets = {"mads": [1, 3], "gene_percents": [1, 10]}
@@ -103,7 +103,7 @@ def inspect(
     min_counts: MinCounts = None,
 ) -> None:
     """Show how an input is read."""
-    from ._terminal import input_facts, print_input
+    from .terminal import input_facts, print_input
 
     facts = input_facts(
         source,
@@ -149,7 +149,7 @@ def plan(
     time_limit: TimeLimit = None,
 ) -> None:
     """Show the grid, what is skipped, and the expected time, memory and disk."""
-    from ._commands import plan_command
+    from .commands import plan_command
 
     _exit_after(plan_command(source, samples, output, *_split_options(context)))
 
@@ -181,7 +181,7 @@ def run(
     time_limit: TimeLimit = None,
 ) -> None:
     """Run a study. The same command resumes or extends it."""
-    from ._commands import run_command
+    from .commands import run_command
 
     _exit_after(run_command(source, samples, output, *_split_options(context)))
 
@@ -189,7 +189,7 @@ def run(
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]) -> None:
     """Redraw the report and the figures from stored results."""
-    from ._commands import report_command
+    from .commands import report_command
 
     report_command(folder)
 
@@ -219,7 +219,7 @@ def shaper(
     seed: Seed = None,
 ) -> None:
     """Order cells along one line. --root and --time set only its direction."""
-    from ._shaper_command import shaper_command
+    from .shaper_command import shaper_command
 
     shaper_command(
         source,
@@ -272,7 +272,7 @@ def benchmark(
     time_limit: TimeLimit = None,
 ) -> None:
     """Score trajectory methods against known truth. The same command resumes or extends it."""
-    from ._commands import benchmark_command
+    from .commands import benchmark_command
 
     options = {name: value for name, value in context.params.items() if name != "sources"}
     _exit_after(benchmark_command(sources or [], options))
@@ -290,8 +290,8 @@ def serve(
     ] = None,
 ) -> None:
     """Offer the study and the benchmark as Prefect deployments, with a server if none is set."""
-    from ._printing import say
-    from .flows.orchestration import serving
+    from ..flows.orchestration import serving
+    from .printing import say
 
     serving.serve(name=name, port=port, home=home, work_pool=work_pool, tell=say)
 
@@ -299,7 +299,7 @@ def serve(
 @app.command()
 def methods() -> None:
     """List the plug-ins, with their parameters and needs."""
-    from ._method_list import print_methods
+    from .method_list import print_methods
 
     print_methods()
 

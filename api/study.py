@@ -7,20 +7,20 @@ from typing import Any
 import anndata
 import pandas as pd
 
-from .analyses.structure.verdict import CONTINUOUS
-from .core.dataset import Dataset, Source
-from .core.errors import InputError, listing, note
-from .core.reading.sources import unique_names
-from .core.study_folder import BENCHMARK, SAMPLES, StudyFolder
-from .flows import samples
-from .flows.plan import plan_study, subsets_of
-from .flows.replay import replay
-from .flows.resources import Resources
-from .flows.runner import run_study
-from .flows.sample_sheet import read_sheet
-from .flows.settings import Settings
-from .flows.wiring import Wiring
-from .methods.pipeline import Pipeline
+from ..analyses.structure.verdict import CONTINUOUS
+from ..core.dataset import Dataset, Source
+from ..core.errors import InputError, listing, note
+from ..core.reading.sources import unique_names
+from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
+from ..flows import samples
+from ..flows.plan import plan_study, subsets_of
+from ..flows.replay import replay
+from ..flows.resources import Resources
+from ..flows.runner import run_study
+from ..flows.sample_sheet import read_sheet
+from ..flows.settings import Settings
+from ..flows.wiring import Wiring
+from ..methods.pipeline import Pipeline
 
 
 class Study:
@@ -51,7 +51,7 @@ class Study:
         return f"Study({str(self.path)!r}: {counts})"
 
     def _repr_html_(self) -> str | None:
-        from .reports.page import notebook_view
+        from ..reports.page import notebook_view
 
         return notebook_view(self._folder)
 
