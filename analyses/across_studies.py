@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..methods.pipeline import SLOTS
+from ..core.pipeline_table import PipelineTable
 from .axes import by_changed_axis, by_shared_choice
 from .repeatability import ALL_TRAJECTORIES, ENTROPIES, between_pipelines, by_method
 
@@ -14,7 +14,7 @@ COLUMNS = ("matrix", "method", "score", "among", "axis", "choice", "pairs", "low
 
 
 def repeatability_rows(
-    matrices: Mapping[str, tuple[Mapping[str, Any], pd.DataFrame]],
+    matrices: Mapping[str, tuple[Mapping[str, Any], pd.DataFrame]], table: PipelineTable
 ) -> Iterator[tuple[Any, ...]]:
     """Each matrix's quartiles among `all` pairs, those `changing` an axis or `sharing` a choice.
 
@@ -23,13 +23,16 @@ def repeatability_rows(
     for name, (about, matrix) in matrices.items():
         views = {about["method"] or "": 1 - matrix if about["score"] in ENTROPIES else matrix}
         if name == ALL_TRAJECTORIES:
-            views |= by_method(matrix)
+            views |= by_method(matrix, table)
         for method, view in views.items():
             groups = {("all", "", ""): between_pipelines(view)}
-            groups |= {("changing", axis, ""): x for axis, x in by_changed_axis(view).items()}
-            for stage in SLOTS:
+            groups |= {
+                ("changing", axis, ""): x for axis, x in by_changed_axis(view, table).items()
+            }
+            for stage in table.stages:
                 groups |= {
-                    ("sharing", stage, c): x for c, x in by_shared_choice(view, stage).items()
+                    ("sharing", stage, c): x
+                    for c, x in by_shared_choice(view, table, stage).items()
                 }
             for group, scores in groups.items():
                 if len(scores):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from ..methods.pipeline import NONE, method_of, split_id
+from ..core.pipeline_table import IMPUTE, NONE, PipelineTable
 
 ALL_TRAJECTORIES = "trajectory_geodesic"
 # Durmaz & Scott average the entropies, and take the median of every other score.
@@ -35,7 +35,7 @@ def aggregate(
 
 
 def without_free_agreement(
-    scores: pd.DataFrame, unchanged: Collection[tuple[str, str]]
+    scores: pd.DataFrame, unchanged: Collection[tuple[str, str]], table: PipelineTable
 ) -> pd.DataFrame:
     """Blank the scores across imputations that left a subset's counts as they were.
 
@@ -44,9 +44,10 @@ def without_free_agreement(
     """
     if not unchanged:
         return scores
+    imputation = table.labels[IMPUTE].to_dict()
 
     def is_free(subset: str, *pair: str) -> bool:
-        imputations = {split_id(pipeline)[0] for pipeline in pair}
+        imputations = {imputation[pipeline] for pipeline in pair}
         return len(imputations) == 2 and all(
             i == NONE or (subset, i) in unchanged for i in imputations
         )
@@ -61,7 +62,7 @@ def between_pipelines(matrix: pd.DataFrame) -> np.ndarray:
     return values[~np.isnan(values)]
 
 
-def by_method(matrix: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def by_method(matrix: pd.DataFrame, table: PipelineTable) -> dict[str, pd.DataFrame]:
     """The block of each method in a matrix across methods."""
-    methods = pd.Index(map(method_of, matrix.index))
+    methods = pd.Index(table.methods[matrix.index])
     return {name: matrix.loc[methods == name, methods == name] for name in methods.unique()}

@@ -6,10 +6,10 @@ from typing import Any
 import anndata
 
 from ..core.dataset import Source
-from ..flows.plan import read_dataset
-from ..flows.replay import replay
-from ..flows.settings import Settings
-from ..flows.wiring import Wiring
+from ..flows.planning.inputs import read_dataset
+from ..flows.planning.step_builder import StepBuilder
+from ..flows.settings.resolving import resolve_settings
+from ..flows.single_pipeline.replay import replay
 from ..methods.pipeline import Pipeline
 
 
@@ -42,10 +42,10 @@ def apply(
     >>> bool(out.obs["pseudotime"].corr(out.obs["truth"]) > 0.9)
     True
     """
-    settings = Settings.resolve(config, **options)
+    settings = resolve_settings(config, **options)
     parsed = Pipeline.parse(pipeline, settings.parameters)
     dataset, adata, obs = read_dataset(data, settings)
-    out = replay(Wiring.of_everything(dataset, settings), parsed, obs)
+    out = replay(StepBuilder.of_everything(dataset, settings), parsed, obs)
     if out.var_names.equals(adata.var_names):
         out.var = adata.var.copy()
     return out

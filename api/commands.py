@@ -9,12 +9,12 @@ from typing import Any
 from ..core.dataset import Source
 from ..core.errors import InputError, collect_notes
 from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
-from ..flows.estimate import require_memory
-from ..flows.plan import plan_study
-from ..flows.resources import Resources
+from ..flows.planning.estimate import require_memory
+from ..flows.planning.plan import plan_study
 from ..flows.runner import remaining_cost, run_study
-from ..flows.sample_sheet import Sample, read_sheet
 from ..flows.samples import attempt, run_samples
+from ..flows.settings.options import Resources
+from ..flows.settings.sample_sheet import Sample, read_sheet
 from .printing import say
 from .terminal import (
     print_benchmark_closing,
@@ -84,14 +84,14 @@ def run_command(
     return bool((folder.table("samples")["failed"] == 0).all())
 
 
-def benchmark_command(sources: list[Path], options: Options) -> bool:
+def benchmark_command(sources: list[Path], output: Path, options: Options) -> bool:
     """Run a benchmark. Returns whether no method failed."""
     from .benchmark import benchmark
 
     with _resumable(), collect_notes() as notes:
-        scores = benchmark(sources, **options)
+        scores = benchmark(sources, output, **options)
     say(*(f"Note: {text}" for text in notes))
-    print_benchmark_closing(StudyFolder(options["output"]))
+    print_benchmark_closing(StudyFolder(output))
     return bool((scores["status"] == "done").all())
 
 

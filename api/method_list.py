@@ -3,13 +3,14 @@
 import dataclasses
 import textwrap
 
-from ..methods.interface import STAGES, describe
+from ..methods.plugin import describe
 from ..methods.registry import plugins
+from ..methods.stages import stages_by_name
 
 
 def print_methods() -> None:
     """Every plug-in by stage: what it does, takes and needs, and its parameters' defaults."""
-    for stage in STAGES:
+    for stage in stages_by_name():
         print(stage)
         for name, plugin in plugins(stage).items():
             spec = plugin.spec

@@ -12,9 +12,9 @@ from ..core.errors import InputError, collect_notes, listing
 from ..core.files import replacing
 from ..core.reading.annotations import writable
 from ..core.tables import write_csv
-from ..flows.ordering import cell_limit, order_cells
-from ..flows.plan import open_input
-from ..flows.settings import Settings
+from ..flows.planning.inputs import open_input
+from ..flows.settings.resolving import resolve_settings
+from ..flows.single_pipeline.ordering import cell_limit, order_cells
 from . import tl
 from .printing import say
 
@@ -38,7 +38,7 @@ def shaper_command(
 ) -> None:
     """Order the cells, and write the files that were asked for."""
     wanted = {"-o": output, "--genes": genes, "--plot": plot}
-    settings = Settings.resolve(**options)
+    settings = resolve_settings(**options)
     inputs = [source, *([Path(settings.obs)] if settings.obs else [])]
     _check_outputs({option: path for option, path in wanted.items() if path}, inputs)
     with collect_notes() as notes:
@@ -73,7 +73,9 @@ def shaper_command(
 
     about = ordered.about
     say(f"Ordered {adata.n_obs:,} cells with {about['method']}. {_DIRECTIONS[about['direction']]}")
-    say(*[about["verdict"]] * about["one_line"], *(f"Note: {text}" for text in notes))
+    if about["one_line"]:
+        say(about["verdict"])
+    say(*(f"Note: {text}" for text in notes))
     say(f"Wrote {', '.join(str(path) for path in wanted.values() if path)}")
 
 

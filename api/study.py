@@ -1,6 +1,5 @@
 """Running a study, and reading one."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,21 @@ import pandas as pd
 from ..analyses.structure.verdict import CONTINUOUS
 from ..core.dataset import Dataset, Source
 from ..core.errors import InputError, listing, note
+from ..core.pipeline_table import REDUCE
 from ..core.reading.sources import unique_names
 from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from ..flows import samples
-from ..flows.plan import plan_study, subsets_of
-from ..flows.replay import replay
-from ..flows.resources import Resources
+from ..flows.planning.plan import plan_study
+from ..flows.planning.step_builder import StepBuilder
+from ..flows.planning.subsets import subsets_of
 from ..flows.runner import run_study
-from ..flows.sample_sheet import read_sheet
-from ..flows.settings import Settings
-from ..flows.wiring import Wiring
+from ..flows.settings.options import STUDY, Resources
+from ..flows.settings.resolving import resolve_settings
+from ..flows.settings.sample_sheet import read_sheet
+from ..flows.settings.signatures import split_off
+from ..flows.single_pipeline.replay import replay
 from ..methods.pipeline import Pipeline
+from .keywords import with_keywords
 
 
 class Study:
@@ -139,7 +142,7 @@ class Study:
         """
         if not pipeline:
             raise InputError("There is no pipeline to replay. The report says why none is advised.")
-        settings, store = Settings.resolve(self._folder.settings), self._folder.store
+        settings, store = resolve_settings(self._folder.settings), self._folder.store
         dataset = Dataset.load(store, self.summary["input"])
         chosen = {each.name: each for each in subsets_of(dataset, settings)}[self._subset(subset)]
         obs = pd.DataFrame(index=dataset.counts.cells.tolist())
@@ -154,11 +157,9 @@ class Study:
         rows = self.analyses[
             (self.analyses["subset"] == chosen.name) & (self.analyses["pipeline"] == parsed.id)
         ]
-        stages = (
-            {"reduce": "embedding", parsed.plugins[-1].spec.stage: "result"} if len(rows) else {}
-        )
+        stages = {REDUCE: "embedding", [*parsed.choices][-1]: "result"} if len(rows) else {}
         stored = {stage: key for stage, column in stages.items() if (key := rows[column].iloc[0])}
-        out = replay(Wiring.of_subset(dataset, settings, chosen), parsed, obs, store, stored)
+        out = replay(StepBuilder.of_subset(dataset, settings, chosen), parsed, obs, store, stored)
         out.uns["scsteady"]["subset"] = chosen.name
         return out
 
@@ -174,32 +175,8 @@ def load(path: Path | str) -> Study:
     return Study(path)
 
 
-def run(
-    data: Source,
-    output: Path | str,
-    *,
-    preset: str | None = None,
-    config: Path | str | None = None,
-    time: str | None = None,
-    time_order: Sequence[str] | None = None,
-    batch: str | None = None,
-    root: str | None = None,
-    clusters: str | None = None,
-    compare: str | Sequence[str] | None = None,
-    embedding: str | None = None,
-    mito: str | None = None,
-    obs: Path | str | None = None,
-    layer: str | None = None,
-    genes_in: str | None = None,
-    normalised: bool | None = None,
-    min_counts: float | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    progress: bool = True,
-    **sections: Any,
-) -> Study:
+@with_keywords(STUDY)
+def run(data: Source, output: Path | str, *, progress: bool = True, **options: Any) -> Study:
     """Run a study, or resume or extend the one in `output`.
 
     Analyses that fail are recorded in the study, and counted in one warning.
@@ -210,68 +187,17 @@ def run(
         Counts: an AnnData, which is not changed, or a path.
     output
         The study folder.
-    preset
-        The grid: `quick` (the default), `paper` or `full`.
-    config
-        A `study.toml`. The other arguments override it.
-    time, batch, clusters
-        Columns of the cell annotations.
-    time_order
-        The time labels from earliest to latest, where their order is neither stored nor numeric.
-    root
-        Where trajectories start: a cell's name, or `COLUMN=VALUE`.
-    compare
-        Columns with your own clusters or pseudotime, to place among the pipelines.
-    embedding
-        A key of `obsm`. It joins the grid as the reduction `own`.
-    mito
-        The prefix of mitochondrial gene names, or a column that marks them or gives their share.
-    obs
-        A table of further cell annotations.
-    layer
-        The layer that holds the counts.
-    genes_in
-        `rows` or `columns`, for a table whose names do not show it.
-    normalised
-        Take TPM or log values, and skip the steps that need counts.
-    min_counts
-        Leave out barcodes with fewer counts, such as empty droplets.
-    seed
-        Seeds every random step; 0 by default.
-    workers
-        The number of processes. By default, as many as the CPUs and the memory allow.
-    scheduler
-        The address of a Dask cluster to compute on. Its workers must see `output`.
-    time_limit
-        The seconds after which a step fails as hung. By default 50 times its expected time, and
-        at least half an hour.
     progress
         Whether to show the time left.
-    **sections
-        Tables of `study.toml` as dictionaries, such as `grid`, `subsets` and `parameters`.
+    {options}
+    **options
+        The other keys of `study.toml`, with its tables as dictionaries, such as `grid`, `subsets`
+        and `parameters`.
     """
-    resources = Resources(
-        workers=workers, scheduler=scheduler, time_limit=time_limit, progress=progress
-    )
-    options = dict(
-        config=config,
-        preset=preset,
-        time=time,
-        time_order=time_order,
-        batch=batch,
-        root=root,
-        clusters=clusters,
-        compare=compare,
-        embedding=embedding,
-        mito=mito,
-        obs=obs,
-        layer=layer,
-        genes_in=genes_in,
-        normalised=normalised,
-        min_counts=min_counts,
-        seed=seed,
-        **sections,
-    )
+    return _run(data, output, *split_off(Resources, options, progress=progress))
+
+
+def _run(data: Source, output: Path | str, resources: Resources, options: dict[str, Any]) -> Study:
     plan = plan_study(data, options)
     for text in (*plan.notes, *(f"Skipped: {reason}." for reason in plan.skip_reasons())):
         note(text)
@@ -282,33 +208,17 @@ def run(
     return study
 
 
-def run_samples(
-    sheet: Path | str,
-    output: Path | str,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    progress: bool = True,
-    **options: Any,
-) -> pd.DataFrame:
+def run_samples(sheet: Path | str, output: Path | str, **options: Any) -> pd.DataFrame:
     """Run a study per row of a sample sheet, and write the page that compares them.
 
     `options` are those of `run`, and a row's own fields override them. A row that fails stops no
     other. Returns `samples.csv`, which has each row's status. Its study is in `output/<sample>`.
     """
-    folder = StudyFolder(output)
+    folder, progress = StudyFolder(output), options.pop("progress", True)
+    resources, options = split_off(Resources, options, progress=progress)
 
     def run_one(path: Path, study: Path, own: dict[str, Any]) -> Study:
-        return run(
-            path,
-            study,
-            workers=workers,
-            scheduler=scheduler,
-            time_limit=time_limit,
-            progress=progress,
-            **own,
-        )
+        return _run(path, study, resources, own)
 
     samples.run_samples(Path(sheet), read_sheet(Path(sheet).expanduser()), folder, options, run_one)
     table = folder.table("samples")

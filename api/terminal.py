@@ -9,26 +9,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..analyses.axes import varied_parameters
 from ..core.errors import collect_notes
 from ..core.reading.counts import counts_of, matrix_of, why_refused
 from ..core.reading.droplets import droplet_problem
 from ..core.reading.features import foreign_features
 from ..core.study_folder import BENCHMARK, StudyFolder
-from ..flows.estimate import Estimate
-from ..flows.plan import Plan, open_input
-from ..flows.progress import duration
-from ..flows.resources import Resources
-from ..flows.settings import Settings
-from ..reports.answers import Answers
+from ..flows.execution.progress import duration
+from ..flows.planning.estimate import Estimate
+from ..flows.planning.inputs import open_input
+from ..flows.planning.plan import Plan
+from ..flows.settings.options import Resources
+from ..flows.settings.resolving import resolve_settings
 from ..reports.findings import failure_causes
 from ..reports.glossary import counted
+from ..reports.section import cards_of
+from ..reports.stored_study import StoredStudy
 from .printing import say
 
 
 def input_facts(source: Path, **options: Any) -> dict[str, Any]:
     """What `inspect` shows. Values that are not counts are described, not refused."""
-    settings = Settings.resolve(**options)
+    settings = resolve_settings(**options)
     with collect_notes() as notes:
         every_barcode = settings.model_copy(update={"min_counts": settings.min_counts or 0})
         adata, obs = open_input(source, every_barcode, sys.maxsize)
@@ -69,7 +70,7 @@ def print_outline(plan: Plan, *, detailed: bool) -> None:
         for stage, choices in plan.settings.grid.model_dump().items():
             if choices:
                 say(f"  {stage:<11}{', '.join(choices)}")
-        for axis, values in varied_parameters([pipeline.id for pipeline in plan.pipelines]).items():
+        for axis, values in plan.table.varied_parameters.items():
             say(f"  axis       {axis} = {', '.join(values)}")
         say("", *_subset_lines(plan), "")
 
@@ -124,8 +125,7 @@ def print_closing(folder: StudyFolder) -> None:
         say(f"Failed ({cause['count']} analyses): {cause['reason']}")
     if causes:
         say("analyses.csv lists every failure. The same command tries them again.")
-    answers = Answers.of(folder)
-    for answer in answers.all() if answers else ():
+    for answer in cards_of(StoredStudy(folder)):
         text = " ".join([*answer.sentences, *answer.warnings])
         say("", f"{answer.question} {answer.short}.")
         say(

@@ -11,8 +11,8 @@ from ..core.errors import InputError, collect_notes, note
 from ..core.reading.annotations import find_column
 from ..core.reading.counts import counts_of
 from ..core.reading.time_order import as_positions
-from ..flows.ordering import OrderedCells, order_cells
-from ..flows.settings import Settings
+from ..flows.settings.resolving import resolve_settings
+from ..flows.single_pipeline.ordering import OrderedCells, order_cells
 
 KEY = "scshaper_pseudotime"
 
@@ -77,7 +77,7 @@ def shaper(
     >>> bool(adata.obs["scshaper_pseudotime"].corr(adata.obs["truth"]) > 0.95)
     True
     """
-    settings = Settings.resolve(
+    settings = resolve_settings(
         root=root,
         time=time,
         time_order=time_order,

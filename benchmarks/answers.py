@@ -23,9 +23,9 @@ from scsteady.core.reading.counts import counts_of
 from scsteady.core.store import Store
 from scsteady.flows import outputs
 from scsteady.flows.evidence import plan_evidence
-from scsteady.flows.orchestration.connection import prefect_connection
-from scsteady.flows.plan import make_plan, read_dataset
-from scsteady.flows.settings import Settings
+from scsteady.flows.planning.plan import make_plan, read_dataset
+from scsteady.flows.prefect.connection import prefect_connection
+from scsteady.flows.settings.resolving import Settings
 from scsteady.methods import Counts, Embedding, Expression, Trajectory, create, register
 
 RIGHT_VERDICTS = {

@@ -20,6 +20,10 @@ _TYPES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         values.Counts,
+        values.KeptCells,
+        values.KeptGenes,
+        values.GeneRanking,
+        values.Measure,
         values.Expression,
         ImplicitExpression,
         values.Embedding,

@@ -10,9 +10,11 @@ from typing import Any
 import filelock
 import pandas as pd
 
+from .earlier_folders import completed_summary, table_from_ids
 from .errors import InputError, StorageError, listing
 from .files import PARTIAL, write_text
 from .hashing import digest
+from .pipeline_table import PipelineTable
 from .revision import Revision
 from .store import Store
 from .tables import write_csv
@@ -20,6 +22,7 @@ from .tables import write_csv
 FORMAT_VERSION = 1
 # In place of an input's hash, for the folders that hold several inputs.
 SAMPLES, BENCHMARK = "samples", "benchmark"
+_PIPELINES = "pipelines.json"
 _KINDS = {SAMPLES: "the studies of a sample sheet", BENCHMARK: "a benchmark"}
 _TEXT_COLUMNS = (
     *("subset", "pipeline", "method", "status", "reason", "same_as", "notes", "result"),
@@ -106,7 +109,7 @@ class StudyFolder:
         """`summary.json`, which only a finished study has."""
         if (self.path / "summary.json").exists():
             with suppress(json.JSONDecodeError):
-                return self._read_json(self.path / "summary.json")
+                return completed_summary(self._read_json(self.path / "summary.json"))
         if self._marker.exists():
             raise InputError(f"The study in {self.path} is unfinished. Repeat its `scsteady run`.")
         raise InputError(f"{self.path} is not a study. Give the folder that `scsteady run` wrote.")
@@ -172,6 +175,24 @@ class StudyFolder:
         )
         text = table.columns.intersection(_TEXT_COLUMNS)
         return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in text})
+
+    def write_pipelines(self, table: PipelineTable) -> None:
+        """Write what each pipeline chose."""
+        self.write_text(_PIPELINES, table.to_json())
+
+    def pipelines(self) -> PipelineTable:
+        """What each pipeline of a study or a benchmark chose."""
+        path, summary = self.path / _PIPELINES, self.summary()
+        if "stages" not in self._read_json(self.path / "summary.json"):  # stored before 0.4.0
+            if BENCHMARK in summary:
+                return table_from_ids(summary["pipelines"].values())
+            return table_from_ids(self.table("analyses")["pipeline"])
+        try:
+            return PipelineTable.from_json(path.read_text("utf-8"))
+        except (FileNotFoundError, ValueError):
+            raise InputError(
+                f"{path} is missing or damaged. Repeat the study's `scsteady run` to restore it."
+            ) from None
 
     def matrix(self, name: str) -> pd.DataFrame:
         """A pipeline × pipeline matrix."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -89,6 +90,10 @@ class Counts(Value):
 
     def cells_per_gene(self) -> np.ndarray:
         """In how many cells each gene is detected."""
+        return self._cells_per_gene.copy()
+
+    @cached_property
+    def _cells_per_gene(self) -> np.ndarray:
         blocks, n_genes = row_blocks(self.values), len(self.genes)
         return np.sum([np.bincount(block.indices, minlength=n_genes) for block in blocks], axis=0)
 
@@ -102,6 +107,56 @@ class Counts(Value):
                 yield block.tocsc().tocsr()
 
         return Counts(stack_rows(blocks()), cells=self.cells[cells], genes=self.genes[genes])
+
+
+@dataclass(frozen=True, eq=False)
+class KeptCells(Value):
+    """A cell filter's verdict: true for each cell that passes."""
+
+    keep: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._convert("keep", bool, (self.n_cells,))
+
+
+@dataclass(frozen=True, eq=False)
+class KeptGenes(Value):
+    """A gene filter's verdict: true for each gene that passes."""
+
+    keep: np.ndarray
+    genes: np.ndarray = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._convert("keep", bool, (len(self._convert("genes", str, (None,))),))
+
+
+@dataclass(frozen=True, eq=False)
+class GeneRanking(Value):
+    """Positions in `genes`, the most informative first. Those left out are never used."""
+
+    order: np.ndarray
+    genes: np.ndarray = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n_genes = len(self._convert("genes", str, (None,)))
+        is_whole = np.asarray(self.order).dtype.kind in "iu" or not len(self.order)
+        order = self._convert("order", np.int32, (None,))
+        if not is_whole or len(np.intersect1d(order, np.arange(n_genes))) < len(order):
+            raise ValueError("GeneRanking.order must hold distinct positions of genes")
+
+
+@dataclass(frozen=True, eq=False)
+class Measure(Value):
+    """A number per cell; NaN where it is unknown."""
+
+    values: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._convert("values", np.float64, (self.n_cells,))
 
 
 @dataclass(frozen=True, eq=False)

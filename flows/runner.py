@@ -1,26 +1,23 @@
-"""A study from start to report."""
+"""Taking a folder for a study's plan, and running the flow if there is anything to do."""
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from ..core.step_outcomes import StepOutcomes
 from ..core.study_folder import StudyFolder
-from ..core.values import Counts
-from ..methods.shared.subsets import Subset
-from .comparing import plan_comparisons
-from .estimate import Estimate, estimate, require_memory
-from .evidence import plan_evidence
-from .outputs import write_tables
-from .plan import Plan
-from .resources import Resources
-from .rounds import Work, run_work
-from .schedule import Ledger, study_batches
-from .steps import libraries_of
+from ..methods.registry import libraries_of
+from .outputs.tables import write_tables_and_report
+from .planning.comparisons import comparison_groups
+from .planning.estimate import Estimate, estimate, require_memory
+from .planning.plan import Plan
+from .planning.step_groups import study_groups
+from .prefect.flow_run import FlowRun
+from .settings.options import Resources
 
 
-@dataclass(frozen=True)
-class Outcome:
+class AnalysisCounts(NamedTuple):
     """How many analyses a call computed, and how many it found stored."""
 
     computed: int
@@ -32,43 +29,29 @@ def run_study(
     folder: StudyFolder,
     resources: Resources,
     announce: Callable[[Estimate], None] = lambda expected: None,
-) -> Outcome:
+) -> AnalysisCounts:
     """Compute what the folder lacks, then write the tables and the report.
 
     `announce` is told the cost of that, if anything is lacking.
     """
-    from ..reports import page
-
     if not folder.path.exists():  # so that a refusal leaves no folder behind
         require_memory(remaining_cost(plan, None, resources))
     with folder.claimed(plan.dataset.content_hash):
-        ledger, evidence = Ledger(folder.store), plan_evidence(plan)
-        _store_names(plan.dataset.counts, [*plan.distinct_subsets, *evidence.subsamples], folder)
-        plan.dataset.save(folder.store)
-        batches = study_batches(plan, evidence, ledger)
-        reused, expected = _n_stored(plan, ledger), estimate(plan, batches, resources)
-        require_memory(expected)
-        if batches:
+        _store_input(plan, folder)
+        outcomes = StepOutcomes(folder.store)
+        groups, reused = study_groups(plan, outcomes), _n_stored(plan, outcomes)
+        require_memory(expected := estimate(plan, groups, resources))
+        if groups:
             announce(expected)
+        run = FlowRun(plan, folder, outcomes, resources)
+        if groups or comparison_groups(plan, outcomes) or run.has_audience:
+            with run.started(expected, libraries_of(plan.plugins.values())):
+                from .study import study_flow
 
-        def finish() -> None:
-            write_tables(plan, evidence, folder, ledger)
-            if not folder.is_drawn:
-                page.write_report(folder)
-
-        work = Work(
-            kind="study",
-            folder=folder,
-            ledger=ledger,
-            first=batches,
-            later=[lambda: plan_comparisons(plan, evidence, ledger).batches(ledger)],
-            finish=finish,
-            expected=expected,
-            libraries=libraries_of(plan.plugins.values()),
-            outline=plan.outline(),
-        )
-        run_work(work, resources)
-    return Outcome(_n_stored(plan, ledger) - reused, reused)
+                run.execute(study_flow)
+        else:
+            write_tables_and_report(plan, folder, outcomes)
+    return AnalysisCounts(_n_stored(plan, outcomes) - reused, reused)
 
 
 def remaining_cost(plan: Plan, study: Path | None, resources: Resources) -> Estimate:
@@ -77,17 +60,19 @@ def remaining_cost(plan: Plan, study: Path | None, resources: Resources) -> Esti
         folder = StudyFolder(study or nothing_stored)
         if study:
             folder.check_usable(plan.dataset.content_hash)
-        batches = study_batches(plan, plan_evidence(plan), Ledger(folder.store))
-    return estimate(plan, batches, resources)
+        return estimate(plan, study_groups(plan, StepOutcomes(folder.store)), resources)
 
 
-def _store_names(counts: Counts, subsets: list[Subset], folder: StudyFolder) -> None:
-    """A damaged list of names would make all the results that share it look lost."""
-    lists = [counts.cells, counts.genes]
-    lists += [names for s in subsets for names in (counts.cells[s.cells], counts.genes[s.genes])]
-    for names in lists:
-        folder.store.save_names(names)
+def _store_input(plan: Plan, folder: StudyFolder) -> None:
+    """With its lists of names: a damaged one would make all results that share it look lost."""
+    counts = plan.dataset.counts
+    folder.store.save_names(counts.cells)
+    folder.store.save_names(counts.genes)
+    for cells, genes in plan.selections():
+        folder.store.save_names(counts.cells[cells])
+        folder.store.save_names(counts.genes[genes])
+    plan.dataset.save(folder.store)
 
 
-def _n_stored(plan: Plan, ledger: Ledger) -> int:
-    return sum(ledger.record(analysis.result) is not None for analysis in plan.to_compute)
+def _n_stored(plan: Plan, outcomes: StepOutcomes) -> int:
+    return sum(outcomes.record(analysis.result) is not None for analysis in plan.to_compute)

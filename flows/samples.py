@@ -9,9 +9,10 @@ import pandas as pd
 from ..analyses.across_studies import COLUMNS, repeatability_rows
 from ..core.errors import AnalysisError, InputError, StorageError
 from ..core.study_folder import SAMPLES, StudyFolder
-from .grid import pipelines_of
-from .sample_sheet import Sample
-from .settings import Settings
+from ..methods.stages import stage_labels
+from .planning.grid import pipelines_of
+from .settings.resolving import resolve_settings
+from .settings.sample_sheet import Sample
 
 RunOne = Callable[[Path, Path, dict[str, Any]], object]
 _COUNTS = ("cells", "genes", "distinct_subsets", "planned", "done", "failed", "skipped")
@@ -44,7 +45,7 @@ def run_samples(
     from ..reports.page import write_report
 
     # What is wrong for every row is refused before the first. Rows may bring their own time.
-    pipelines_of(Settings.resolve(**{**options, "time_order": None}))
+    pipelines_of(resolve_settings(**{**options, "time_order": None}))
     with folder.claimed(SAMPLES):
         statuses, scores = [], []
         for sample in samples:
@@ -63,12 +64,13 @@ def run_samples(
                     name: (about, study.matrix(name)) for name, about in summary["matrices"].items()
                 }
                 scores += [
-                    (sample.name, status["cells"], *row) for row in repeatability_rows(matrices)
+                    (sample.name, status["cells"], *row)
+                    for row in repeatability_rows(matrices, study.pipelines())
                 ]
             statuses.append(status)
         table = pd.DataFrame(statuses, columns=["sample", "status", "reason", *_COUNTS])
         tally = {status: int((table["status"] == status).sum()) for status in ("done", "failed")}
-        with folder.rewriting({SAMPLES: tally}, [sheet]):
+        with folder.rewriting({SAMPLES: tally, "stages": stage_labels()}, [sheet]):
             folder.write_table("samples", table.astype(dict.fromkeys(_COUNTS, "Int64")))
             folder.write_table(
                 "repeatability", pd.DataFrame(scores, columns=["sample", "cells", *COLUMNS])

@@ -8,11 +8,15 @@ from ..core.values import (
     Counts,
     Embedding,
     Expression,
+    GeneRanking,
     Groups,
+    KeptCells,
+    KeptGenes,
+    Measure,
     Root,
     Transport,
 )
-from .interface import Cost, Spec, call
+from .plugin import Cost, Plugin, Spec, call
 from .registry import create, plugins, register
 
 __all__ = [
@@ -23,7 +27,12 @@ __all__ = [
     "Counts",
     "Embedding",
     "Expression",
+    "GeneRanking",
     "Groups",
+    "KeptCells",
+    "KeptGenes",
+    "Measure",
+    "Plugin",
     "Root",
     "Spec",
     "Trajectory",

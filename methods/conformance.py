@@ -19,24 +19,36 @@ import numpy as np
 from ..core.archives import fingerprint
 from ..core.errors import AnalysisNote
 from ..core.store import Record, Store
-from ..core.values import Clusters, Components, Counts, Embedding, Expression, Groups, Root
+from ..core.values import (
+    Clusters,
+    Components,
+    Counts,
+    Embedding,
+    Expression,
+    Groups,
+    KeptCells,
+    Measure,
+    Root,
+)
 from ..datasets import simulate
-from .interface import call, describe
+from .plugin import Plugin, call, describe
 from .registry import create, plugins
-from .shared.components import VariableComponents
+from .shared.components import PrincipalComponents
 
-Check = Callable[[Any], None]
+Check = Callable[[Plugin], None]
 
 
-def check_plugin(plugin: Any) -> None:
+def check_plugin(plugin: Plugin | type[Plugin]) -> None:
     """Run every check that applies to a plug-in, given as a class or with its parameters."""
     for instance, check in conformance_cases([plugin]):
         check(instance)
 
 
-def conformance_cases(chosen: Iterable[Any] | None = None) -> list[tuple[Any, Check]]:
+def conformance_cases(
+    chosen: Iterable[Plugin | type[Plugin]] | None = None,
+) -> list[tuple[Plugin, Check]]:
     """(plug-in, check) pairs for `pytest.mark.parametrize`; by default, of all plug-ins."""
-    cases: list[tuple[Any, Check]] = []
+    cases: list[tuple[Plugin, Check]] = []
     for plugin in plugins().values() if chosen is None else chosen:
         instance = plugin() if isinstance(plugin, type) else plugin
         checks = [
@@ -55,7 +67,7 @@ def conformance_cases(chosen: Iterable[Any] | None = None) -> list[tuple[Any, Ch
     return cases
 
 
-def check_declarations(plugin: Any) -> None:
+def check_declarations(plugin: Plugin) -> None:
     """It has a docstring, and its parameters are plain values that pass its own validation."""
     assert not describe(plugin).startswith(f"{type(plugin).__name__}("), "write a docstring"
     parameters = dataclasses.asdict(plugin)
@@ -64,32 +76,32 @@ def check_declarations(plugin: Any) -> None:
     assert create(plugin.spec.name, parameters) == plugin
 
 
-def check_pickles(plugin: Any) -> None:
+def check_pickles(plugin: Plugin) -> None:
     """It can be sent to a worker."""
     assert pickle.loads(pickle.dumps(plugin)) == plugin
 
 
-def check_repeats_exactly(plugin: Any) -> None:
+def check_repeats_exactly(plugin: Plugin) -> None:
     """Equal seeds give equal results, whatever it ran on in between."""
     first = fingerprint(_run(plugin))
     _run(plugin, "tiny")
     assert fingerprint(_run(plugin)) == first, "two runs with one seed differ"
 
 
-def check_ignores_the_seed(plugin: Any) -> None:
+def check_ignores_the_seed(plugin: Plugin) -> None:
     """With `random=False`, the seed makes no difference."""
     same = fingerprint(_run(plugin, seed=1)) == fingerprint(_run(plugin, seed=2))
     assert same, "the result depends on the seed: declare random=True"
 
 
-def check_leaves_input_alone(plugin: Any) -> None:
+def check_leaves_input_alone(plugin: Plugin) -> None:
     """Pipelines share their inputs, which are read-only."""
     before = [fingerprint(value) for value in _inputs("usual").values()]
     _run(plugin)
     assert [fingerprint(value) for value in _inputs("usual").values()] == before
 
 
-def check_leaves_global_random_state_alone(plugin: Any) -> None:
+def check_leaves_global_random_state_alone(plugin: Plugin) -> None:
     """All randomness comes from `rng`."""
 
     def states() -> bytes:
@@ -101,7 +113,7 @@ def check_leaves_global_random_state_alone(plugin: Any) -> None:
     assert states() == before, "use `rng`, not a global generator"
 
 
-def check_result_can_be_stored(plugin: Any) -> None:
+def check_result_can_be_stored(plugin: Plugin) -> None:
     """Its result, cell names included, reads back from a study's store unchanged."""
     result = _run(plugin)
     with tempfile.TemporaryDirectory() as folder:
@@ -109,24 +121,25 @@ def check_result_can_be_stored(plugin: Any) -> None:
         assert fingerprint(Store(Path(folder)).load("result")) == fingerprint(result)
 
 
-def check_tiny_data(plugin: Any) -> None:
+def check_tiny_data(plugin: Plugin) -> None:
     """It runs on 12 cells. Use `capped` for parameters that exceed the data."""
     _run(plugin, "tiny")
 
 
-def check_awkward_data(plugin: Any) -> None:
+def check_awkward_data(plugin: Plugin) -> None:
     """It runs with 20 identical cells, a constant column, a 1-cell cluster and an unused label."""
     _run(plugin, "awkward")
 
 
-def check_runs_without_optional_needs(plugin: Any) -> None:
+def check_runs_without_optional_needs(plugin: Plugin) -> None:
     """What it only honours may be absent."""
     _run(plugin, optional=False)
 
 
-def _run(plugin: Any, case: str = "usual", *, seed: int = 0, optional: bool = True) -> Any:
+def _run(plugin: Plugin, case: str = "usual", *, seed: int = 0, optional: bool = True) -> Any:
     spec, inputs = plugin.spec, _inputs(case)
-    needs = {need: inputs[need] for need in spec.needs + spec.honours * optional}
+    wanted = spec.needs + spec.honours if optional else spec.needs
+    needs = {need: inputs[need] for need in wanted}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", AnalysisNote)
         return call(plugin, inputs[spec.takes], rng=np.random.default_rng(seed), **needs)
@@ -143,8 +156,10 @@ def _inputs(case: str) -> dict[Any, Any]:
         matrix[:20], matrix[:, 0], labels[-1] = matrix[0], 0, 7
     cells, rng = adata.obs_names.to_numpy(str), np.random.default_rng(0)
     counts = Counts(matrix, cells=cells, genes=adata.var_names.to_numpy(str))
-    expression = create("log").run(counts, rng=rng)
-    scores = VariableComponents(n_hvg=100, n_pcs=10).run(expression, rng=rng).values.copy()
+    expression = call(create("log"), counts, rng=rng)
+    ranking = call(create("variance"), expression, rng=rng)
+    components = PrincipalComponents(n_hvg=100, n_pcs=10).run(expression, rng=rng, ranking=ranking)
+    scores = components.values.copy()
     if case == "awkward":
         scores[:20], scores[:, -1] = scores[0], 0
     return {
@@ -156,4 +171,8 @@ def _inputs(case: str) -> dict[Any, Any]:
         "root": Root(np.flatnonzero(day == 0), cells=cells),
         "embedding": Embedding(scores, cells=cells),
         "clusters": Clusters(labels, cells=cells),
+        "batch": Clusters(labels, cells=cells),
+        "strata": Clusters(labels, cells=cells),
+        "mito": Measure(np.where(labels == 1, np.nan, np.arange(n_cells) % 20), cells=cells),
+        "passing": KeptCells(np.arange(n_cells) > 1, cells=cells),
     }

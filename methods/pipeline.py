@@ -1,152 +1,175 @@
-"""A pipeline: one choice per stage, and its id `impute/normalize/reduce/method`."""
+"""A pipeline: a choice for each stage that runs. Its id is parsed on entry, and then only shown."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 from ..core.errors import InputError
-from ..core.values import Components, Counts, Embedding
-from .registry import create, validated
-from .shared.components import COMPONENT_SETTINGS, VariableComponents
+from ..core.pipeline_table import (
+    METHOD,
+    NONE,
+    PARTS,
+    ChoiceEntry,
+    PipelineRow,
+    PipelineTable,
+    StageColumn,
+    parameter_axis,
+)
+from ..core.values import Components, Counts, Embedding, Expression, GeneRanking, Value
+from .choice import Choice, Parameters, split_brackets, split_outside_brackets, value_text
+from .plugin import Plugin, Spec
+from .stages import STAGES, joining_stages, leading_stages, stage_labels, stages_by_name
 
-NONE = "none"
-SLOTS = {
-    "impute": ("impute",),
-    "normalize": ("normalize",),
-    "reduce": ("reduce",),
-    "method": ("clusters", "trajectory"),
+_MISSING_INPUTS: dict[type[Value], str] = {
+    Expression: "needs a normalisation, such as log",
+    Components: "needs a normalisation, such as log",
+    Embedding: "takes a reduction, such as pca",
 }
-Parameters = Mapping[str, Mapping[str, Any]]
-
-
-def split_id(pipeline_id: str) -> list[str]:
-    """An id's parts, one per stage. A slash inside brackets belongs to a parameter."""
-    return re.split(r"/(?![^(]*\))", pipeline_id)
-
-
-def split_part(text: str) -> tuple[str, dict[str, str]]:
-    """The name and the brackets of `umap` or `umap(n_neighbors=10)`."""
-    match = re.fullmatch(r"\s*([\w*?]+)\s*(?:\((.*)\))?\s*", text)
-    pairs = [pair.split("=") for pair in (match[2] or "").split(",") if pair] if match else []
-    if not match or any(len(pair) != 2 for pair in pairs):
-        raise InputError(f"Cannot read {text!r}. Write a name, or name(parameter=value, …).")
-    return match[1].lower(), {key.strip(): value.strip().strip("'\"") for key, value in pairs}
-
-
-def method_of(pipeline_id: str) -> str:
-    """The name of an id's last stage, without its brackets."""
-    return split_part(split_id(pipeline_id)[-1])[0]
-
-
-def value_text(value: Any) -> str:
-    """A parameter's value as ids spell it, so that 1 and 1.0 are one id."""
-    if isinstance(value, bool) or value is None:
-        return str(value).lower()
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A plug-in, or None for a skipped stage, and the values that its part of an id shows."""
-
-    plugin: Any = None
-    shown: tuple[tuple[str, Any], ...] = ()
-
-    @classmethod
-    def parse(cls, text: str, slot: str, parameters: Parameters) -> Choice:
-        """Read one part of an id. Its brackets override the study's `parameters`."""
-        name, brackets = split_part(text)
-        return cls.of(name, slot, parameters, brackets)
-
-    @classmethod
-    def of(cls, name: str, slot: str, parameters: Parameters, shown: Mapping[str, Any]) -> Choice:
-        """The plug-in with its `shown` values. Lists in `parameters` are axes, and are left out."""
-        if name == NONE:
-            return cls()
-        shared = {k: v for k, v in shown.items() if slot == "normalize" and k in COMPONENT_SETTINGS}
-        own = {key: value for key, value in shown.items() if key not in shared}
-        plugin = create(name, single_values(parameters.get(name, {})) | own, *SLOTS[slot])
-        values = {key: getattr(plugin, key) for key in sorted(own)}
-        return cls(plugin, tuple(values.items())).with_components(shared)
-
-    @property
-    def label(self) -> str:
-        name = self.plugin.spec.name if self.plugin else NONE
-        brackets = ",".join(f"{key}={value_text(value)}" for key, value in self.shown)
-        return f"{name}({brackets})" if brackets else name
-
-    @property
-    def components(self) -> dict[str, Any]:
-        """For a normalisation, the component settings in its brackets."""
-        return {key: value for key, value in self.shown if not hasattr(self.plugin, key)}
-
-    def with_components(self, settings: Mapping[str, Any]) -> Choice:
-        """This normalisation, showing these component settings too."""
-        checked = validated(VariableComponents, settings)
-        more = tuple((key, getattr(checked, key)) for key in sorted(settings))
-        return Choice(self.plugin, self.shown + more)
-
-
-def single_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters that are not lists."""
-    return {key: value for key, value in parameters.items() if not isinstance(value, list | tuple)}
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """Choices for the first one to four stages."""
+    """`choices` are by stage, in the order of the stages. A prefix has fewer than four parts."""
 
-    choices: tuple[Choice, ...]
+    choices: dict[str, Choice]
+    n_parts: int = len(PARTS)
+
+    @classmethod
+    def of(cls, choices: Iterable[Choice | None], n_parts: int = len(PARTS)) -> Pipeline:
+        """Each choice at its plug-in's stage. A stage's usual plug-in goes without saying."""
+        given: dict[str, Choice] = {}
+        for choice in filter(None, choices):
+            if (other := given.setdefault(choice.plugin.spec.stage, choice)) is not choice:
+                raise InputError(f"{other.label} and {choice.label} are of one stage. Choose one.")
+        ordered = {
+            stage.name: given[stage.name]
+            for stage in STAGES
+            if stage.name in given and given[stage.name].label != stage.usual
+        }
+        return cls(ordered, n_parts)
 
     @classmethod
     def parse(cls, text: str, parameters: Parameters) -> Pipeline:
         """Read an id or a prefix of one, and check that its stages fit together."""
-        parts = split_id(text)
-        if len(parts) > len(SLOTS):
-            raise InputError(f"{text!r} has too many parts. An id is {'/'.join(SLOTS)}.")
-        slots = zip(parts, SLOTS, strict=False)
-        pipeline = cls(tuple(Choice.parse(part, slot, parameters) for part, slot in slots))
+        parts = split_outside_brackets(text, "/")
+        if len(parts) > len(PARTS):
+            raise InputError(f"{text!r} has too many parts. An id is {'/'.join(PARTS)}.")
+        choices = []
+        for part, part_text in zip(PARTS, parts, strict=False):
+            for term, stages in terms_of(part_text, part):
+                name, brackets = split_brackets(term)
+                choices.append(Choice.of(name, stages, parameters, brackets))
+        pipeline = cls.of(choices, len(parts))
         if problem := pipeline.mismatch():
             raise InputError(f"{pipeline.id} cannot run: {problem}.")
         return pipeline
 
-    @property
+    @cached_property
     def id(self) -> str:
-        return "/".join(choice.label for choice in self.choices)
+        return "/".join(self.parts.values())
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """The text of each part of the id."""
+        texts = {}
+        for part in PARTS[: self.n_parts]:
+            leading, joined = self.in_part(part)
+            labels = [leading.label if leading else NONE, *(choice.label for choice in joined)]
+            texts[part] = "+".join(labels)
+        return texts
+
+    def in_part(self, part: str) -> tuple[Choice | None, list[Choice]]:
+        """The choice that starts a part of the id, and those that are joined to it."""
+        leading = (self.choices[name] for name in leading_stages(part) if name in self.choices)
+        joined = [self.choices[name] for name in joining_stages(part) if name in self.choices]
+        return next(leading, None), joined
+
+    def up_to(self, stage: str) -> Pipeline:
+        """The prefix that ends with this stage."""
+        names = list(self.choices)
+        choices = {name: self.choices[name] for name in names[: names.index(stage) + 1]}
+        return Pipeline(choices, PARTS.index(stages_by_name()[stage].part) + 1)
 
     @property
-    def plugins(self) -> list[Any]:
-        """The plug-ins that run, in order."""
-        return [choice.plugin for choice in self.choices if choice.plugin is not None]
+    def plugins(self) -> list[Plugin]:
+        """The plug-ins that it names, in order."""
+        return [choice.plugin for choice in self.choices.values()]
+
+    @cached_property
+    def method(self) -> Spec:
+        """The declarations of its clustering or trajectory method. A prefix has none."""
+        method, _ = self.in_part(METHOD)
+        assert method, f"{self.id} has no method"
+        return method.plugin.spec
 
     @property
     def takes_components(self) -> str | None:
-        """The name of the plug-in that the principal components go to, if any does."""
-        return next((p.spec.name for p in self.plugins if p.spec.takes is Components), None)
+        """The name of the last plug-in that the principal components go to, if any does."""
+        takers = [plugin.spec.name for plugin in self.plugins if plugin.spec.takes is Components]
+        return takers[-1] if takers else None
 
     def mismatch(self) -> str | None:
         """Why a stage would not get the value that it takes, if that is so."""
-        padded = [choice.plugin for choice in self.choices] + [None] * len(SLOTS)
-        normalize, reduce, method = padded[1:4]
-        if method and method.spec.takes is Counts:
-            return (
-                f"{method.spec.name} takes counts, so normalize and reduce must be none"
-                if normalize or reduce
-                else None
-            )
-        if reduce and reduce.spec.takes is Counts:
-            if normalize or (padded[0] and "embedding" in reduce.spec.needs):
-                return (
-                    f"{reduce.spec.name} takes the counts as they are, so earlier stages are none"
-                )
-        elif (reduce or method) and not normalize:
-            return f"{(reduce or method).spec.name} needs a normalisation, such as log"
-        if method and (method.spec.takes is Embedding) != bool(reduce):
-            remedy = (
-                "no reduction, so reduce must be none" if reduce else "a reduction, such as pca"
-            )
-            return f"{method.spec.name} takes {remedy}"
+        held: dict[str, type[Value]] = {"input": Counts}  # the value after each stage so far
+        for stage, choice in self.choices.items():
+            spec = choice.plugin.spec
+            if spec.gives is GeneRanking:
+                if not self.takes_components:
+                    return f"{spec.name} selects genes for components, which no later stage takes"
+                continue
+            if (
+                spec.gives is Embedding
+                and spec.takes is Counts
+                and "embedding" in spec.needs
+                and len(held) > 1
+            ):
+                return f"{spec.name} takes the counts as they are, so earlier stages are none"
+            fitting = [n for n, value in enumerate(held.values()) if _serves(value, spec.takes)]
+            wanted = spec.takes.__name__.lower()
+            if not fitting:
+                return f"{spec.name} {_MISSING_INPUTS.get(spec.takes, f'takes {wanted}')}"
+            if in_the_way := list(held)[fitting[-1] + 1 :]:
+                return f"{spec.name} takes {wanted}, so {' and '.join(in_the_way)} must be none"
+            held[stage] = spec.gives
         return None
+
+
+def terms_of(text: str, part: str) -> Iterator[tuple[str, list[str]]]:
+    """Each term of a part of an id, such as `log+vst`, with the stages that it may be of."""
+    leading, *joined = split_outside_brackets(text, "+")
+    if joined and not joining_stages(part):
+        raise InputError(f"Cannot read {text!r}: no stage joins {part} with +. Name one plug-in.")
+    yield leading, leading_stages(part)
+    yield from ((term, joining_stages(part)) for term in joined)
+
+
+def pipeline_table(pipelines: Sequence[Pipeline]) -> PipelineTable:
+    """What these pipelines chose. A joining stage has a column only if some id shows it."""
+    used, labels = {name for pipeline in pipelines for name in pipeline.choices}, stage_labels()
+    stages = [stage for stage in STAGES if stage.part and (stage.name in used or not stage.joins)]
+    unnamed = {s.axis: ChoiceEntry(s.usual or NONE, s.usual or NONE) for s in stages}
+    rows = {
+        pipeline.id: PipelineRow(
+            unnamed
+            | {
+                s.axis: pipeline.choices[s.name].entry for s in stages if s.name in pipeline.choices
+            },
+            pipeline.parts,
+        )
+        for pipeline in pipelines
+    }
+    defaults = {
+        parameter_axis(choice.name, key): value_text(getattr(type(choice.plugin)(), key))
+        for pipeline in pipelines
+        for choice in pipeline.choices.values()
+        for key, _ in choice.shown
+    }
+    columns = {s.axis: StageColumn(labels[s.axis], s.part) for s in stages if s.part}
+    return PipelineTable(columns, rows, defaults)
+
+
+def _serves(held: type[Value], takes: type[Value]) -> bool:
+    """Components are made from expression wherever a plug-in takes them."""
+    return held is takes or (held is Expression and takes is Components)

@@ -9,17 +9,24 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any, TypeVar
+from importlib.util import find_spec
+from typing import Any, TypeVar, cast
 
+from ..core.code_digest import code_digest
 from ..core.errors import InputError, listing
-from .interface import NEEDS, SCORES, STAGES, Cost, Spec
+from ..core.steps import BASE_LIBRARIES
+from ..core.values import Value
+from . import stages as stage_table
+from .plugin import SCORES, Cost, Plugin, Runnable, Spec
 from .shared.components import COMPONENT_SETTINGS
+from .stages import STAGES, stages_by_name
 
 ENTRY_POINT_GROUP = "scsteady.methods"
 _UNKNOWN_COST = Cost(cells=0.5)
-_registered: dict[str, Any] = {}
+_registered: dict[str, type[Plugin]] = {}
 _broken: dict[str, str] = {}
-Plugin = TypeVar("Plugin", bound=type)
+Class = TypeVar("Class", bound=Runnable)
+Instance = TypeVar("Instance", bound=Plugin)
 
 
 def register(
@@ -27,32 +34,36 @@ def register(
     *,
     name: str,
     version: int,
-    takes: type | None = None,
-    gives: type | None = None,
+    takes: type[Value] | None = None,
+    gives: type[Value] | None = None,
     needs: tuple[str, ...] = (),
     honours: tuple[str, ...] = (),
     random: bool = True,
     denoises: bool = False,
     takes_normalised: bool = False,
+    blockwise: bool = False,
     scores: tuple[str, ...] | None = None,
     libraries: tuple[str, ...] = (),
     cites: str = "",
     cost: Cost = _UNKNOWN_COST,
-) -> Callable[[Plugin], Plugin]:
+) -> Callable[[type[Class]], type[Class]]:
     """Make a frozen dataclass with a `run(data, *, rng, **needs)` method a plug-in.
 
     Parameters
     ----------
     stage
-        `impute`, `normalize`, `reduce`, `clusters` or `trajectory`.
+        `cell_filter`, `gene_filter`, `impute`, `normalize`, `select`, `reduce`, `clusters` or
+        `trajectory`.
     name
         Its name in pipeline ids: lower-case letters, digits and underscores.
     version
-        Raise it whenever results change, so that studies recompute them.
+        Studies recompute a result when its code changes. Raise this when it changes for another
+        reason, such as a file that `run` reads.
     takes, gives
         The value types of `run`, where they differ from the stage's usual ones.
     needs
-        Which of `time`, `root`, `clusters` and `embedding` it cannot run without.
+        Which of `time`, `root`, `clusters`, `embedding` and `batch` it cannot run without. A filter
+        may need `strata` and `mito`, and a gene filter `passing`.
     honours
         Which of these it uses only if the user supplies them.
     random
@@ -61,6 +72,8 @@ def register(
         Whether a normalisation also fills in zeros. `full` then puts no imputation before it.
     takes_normalised
         Whether TPM and the like may stand in for its counts. Else `--normalised` skips it.
+    blockwise
+        True promises that `run` reads `Expression` by `blocks()`, so it is never made dense.
     scores
         How two of its results are compared, where that differs from the default.
     libraries
@@ -70,12 +83,12 @@ def register(
     cost
         Its rough run time, for the plan and the progress bar.
     """
-    _require_among("stage", [stage], STAGES)
-    may_take, may_give = STAGES[stage]
-    takes, gives = takes or may_take[0], gives or may_give[0]
-    _require_among("takes", [takes], may_take)
-    _require_among("gives", [gives], may_give)
-    _require_among("needs", needs + honours, NEEDS)
+    _require_among("stage", [stage], stages_by_name())
+    allowed = stages_by_name()[stage]
+    takes, gives = takes or allowed.takes[0], gives or allowed.gives[0]
+    _require_among("takes", [takes], allowed.takes)
+    _require_among("gives", [gives], allowed.gives)
+    _require_among("needs", needs + honours, allowed.needs)
     scores = SCORES.get(gives, ())[:1] if scores is None else scores
     _require_among("scores", scores, SCORES.get(gives, ()))
     if {"pseudotime", "geodesic"} <= set(scores):
@@ -83,7 +96,7 @@ def register(
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in ("none", "trajectory"):
         raise ValueError(f"{name!r} cannot name a plug-in: use lower-case letters, digits and _")
 
-    def decorate(plugin: Any) -> Any:
+    def decorate(plugin: type[Class]) -> type[Class]:
         if not (dataclasses.is_dataclass(plugin) and vars(plugin)["__dataclass_params__"].frozen):
             raise TypeError(f"Put @dataclass(frozen=True, kw_only=True) under @register on {name}")
         reserved = [key for key in COMPONENT_SETTINGS if key in plugin.__dataclass_fields__]
@@ -92,7 +105,7 @@ def register(
         # Running a notebook cell again redefines the same class, which is no conflict.
         if name in _registered and _origin(_registered[name]) != _origin(plugin):
             raise ValueError(f"The name {name!r} is taken by {_origin(_registered[name])}")
-        _registered[name] = plugin
+        _registered[name] = cast(type[Plugin], plugin)
         _registered[name].spec = Spec(
             stage=stage,
             name=name,
@@ -104,6 +117,7 @@ def register(
             random=random,
             denoises=denoises,
             takes_normalised=takes_normalised,
+            blockwise=blockwise,
             scores=scores,
             libraries=libraries,
             cites=cites,
@@ -114,18 +128,18 @@ def register(
     return decorate
 
 
-def plugins(*stages: str) -> dict[str, Any]:
+def plugins(*stages: str) -> dict[str, type[Plugin]]:
     """Plug-in classes by name, of the given stages or of all."""
     _load()
     return {
         name: _registered[name]
-        for stage in stages or STAGES
+        for stage in stages or stages_by_name()
         for name in sorted(_registered)
         if _registered[name].spec.stage == stage
     }
 
 
-def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str) -> Any:
+def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str) -> Plugin:
     """A plug-in with checked parameters. A wrong name or value is an `InputError`."""
     choices = plugins(*stages)
     if name not in choices:
@@ -139,7 +153,7 @@ def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str)
     return validated(choices[name], parameters or {})
 
 
-def validated(plugin: Any, parameters: Mapping[str, Any]) -> Any:
+def validated(plugin: type[Instance], parameters: Mapping[str, Any]) -> Instance:
     """An instance of a plug-in class, with `parameters` checked against its annotations."""
     from pydantic import ValidationError
 
@@ -159,8 +173,23 @@ def validated(plugin: Any, parameters: Mapping[str, Any]) -> Any:
     return instance
 
 
+def code_of(plugin: type[Plugin]) -> str:
+    """A digest of all the code that decides a plug-in's results."""
+    return code_digest(plugin, ignored=(__name__, stage_table.__name__))
+
+
+def libraries_of(used: Iterable[Plugin]) -> list[str]:
+    """The distributions whose versions decide these plug-ins' results, their own included."""
+    used = list(used)
+    modules = {plugin.__module__ for plugin in used}
+    entries = entry_points(group=ENTRY_POINT_GROUP)
+    homes = {entry.dist.name for entry in entries if entry.dist and entry.module in modules}
+    declared = {name for plugin in used for name in plugin.spec.libraries}
+    return ["scsteady", *BASE_LIBRARIES, *sorted(declared | homes)]
+
+
 @cache
-def _adapter(plugin: Any) -> Any:
+def _adapter(plugin: type) -> Any:
     from pydantic import TypeAdapter
 
     return TypeAdapter(plugin)
@@ -169,10 +198,11 @@ def _adapter(plugin: Any) -> Any:
 @cache
 def _load() -> None:
     for stage in STAGES:
-        package = importlib.import_module(f"{__package__}.{stage}")
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            if not module.name.rpartition(".")[2].startswith("_"):
-                importlib.import_module(module.name)
+        package = f"{__package__}.{stage.folder or stage.name}"
+        found = find_spec(package)
+        for module in pkgutil.iter_modules((found and found.submodule_search_locations) or []):
+            if not module.name.startswith("_"):  # those are helpers, and some load JAX
+                importlib.import_module(f"{package}.{module.name}")
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             entry.load()
@@ -181,7 +211,7 @@ def _load() -> None:
             warnings.warn(f"Plug-in {entry.name} failed to load: {error}", stacklevel=1)
 
 
-def _origin(plugin: Any) -> str:
+def _origin(plugin: type) -> str:
     return f"{plugin.__module__}.{plugin.__qualname__}"
 
 

@@ -10,10 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..analyses.accuracy.metrics import ERRORS
-from ..analyses.axes import axis_table
+from ..core.pipeline_table import METHOD, PipelineTable
 from ..core.study_folder import StudyFolder
-from ..methods.pipeline import SLOTS, value_text
-from ..methods.registry import plugins
 from .drawing import ACCENT, FAINT, GRID, INK, add_axes, series_style
 from .paths import draw_cells, draw_path
 
@@ -44,7 +42,7 @@ def boxes(panels: Mapping[str, tuple[pd.DataFrame, str]], methods: Sequence[str]
         axes.set_yticks(
             range(len(methods)) if not column else [], [] if column else methods, color=INK
         )
-        lower = " (lower is better)" * (metric in ERRORS)
+        lower = " (lower is better)" if metric in ERRORS else ""
         axes.set_title(
             shorten(title, 38, placeholder=" …") + lower, size=8, weight="bold", loc="left"
         )
@@ -52,16 +50,15 @@ def boxes(panels: Mapping[str, tuple[pd.DataFrame, str]], methods: Sequence[str]
     return figure
 
 
-def parameter_axes(pipelines: Mapping[str, str]) -> dict[str, dict[str, str]]:
-    """Per varied parameter of a method, the labels that differ in it alone, by their value."""
-    table = axis_table(list(pipelines.values())).set_axis(list(pipelines))
+def parameter_axes(ids: Mapping[str, str], pipelines: PipelineTable) -> dict[str, dict[str, str]]:
+    """Per varied parameter of a method, the labels of `ids` that differ in it alone, by value."""
+    table = pipelines.names.join(pipelines.parameters).loc[list(ids.values())].set_axis(list(ids))
     axes = {}
-    for axis in table.columns[len(SLOTS) :]:
-        name, _, parameter = axis.partition(" ")
-        own = table[table["method"] == name]
-        if own.empty or name not in plugins():
+    for axis, owner in pipelines.owners.items():
+        own = table[table[METHOD] == owner]
+        if own.empty:
             continue
-        values = own[axis].fillna(value_text(getattr(plugins()[name](), parameter, "")))
+        values = own[axis].fillna(pipelines.defaults.get(axis, "default"))
         alike = values.groupby(own.drop(columns=axis).fillna("").agg("/".join, axis=1), sort=False)
         series = max((labels for _, labels in alike), key=len)
         if len(series) > 1:

@@ -41,7 +41,7 @@ def benchmark_content(folder: StudyFolder) -> dict[str, Any]:
         figures["by_study"] = draw.boxes(groups, methods)
     if others := [name for name in metrics if name not in headline]:
         figures["other_metrics"] = draw.boxes({name: (means, name) for name in others}, methods)
-    if axes := draw.parameter_axes(summary["pipelines"]):
+    if axes := draw.parameter_axes(summary["pipelines"], folder.pipelines()):
         figures["parameters"] = draw.parameters(means, axes, headline[:2])
     if means["seconds"].notna().any():
         figures["run_time"] = draw.run_times(means, methods)

@@ -73,8 +73,9 @@ def _draw_labels(axes: Any, points: np.ndarray, labels: np.ndarray) -> None:
     draw_cells(axes, points, labels % LABEL_COLOURS.N, LABEL_COLOURS).set_clim(
         -0.5, LABEL_COLOURS.N - 0.5
     )
-    for label in np.unique(labels)[: _MOST_NUMBERED * bool(labels.any())]:
-        _label(axes, points[labels == label], str(label), "center")
+    if labels.any():
+        for label in np.unique(labels)[:_MOST_NUMBERED]:
+            _label(axes, points[labels == label], str(label), "center")
 
 
 def _label(axes: Any, points: np.ndarray, text: str, align: str) -> None:

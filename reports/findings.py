@@ -8,8 +8,10 @@ import pandas as pd
 
 from ..analyses.axes import by_changed_axis
 from ..analyses.repeatability import ALL_TRAJECTORIES, by_method
+from ..core.pipeline_table import PipelineTable
 from ..core.study_folder import StudyFolder
 
+THRESHOLDS = "quality thresholds"
 _DEPTH_CORRELATION = 0.7
 
 
@@ -22,7 +24,7 @@ class Sensitivity:
     by_change: dict[str, np.ndarray]
 
 
-def sensitivities(folder: StudyFolder) -> list[Sensitivity]:
+def sensitivities(folder: StudyFolder, pipelines: PipelineTable) -> list[Sensitivity]:
     """Per method, and for all trajectory methods together, what changing one choice does."""
     matrices = folder.summary()["matrices"]
     across = folder.table("scores/thresholds").groupby("pipeline")["score"].median().dropna()
@@ -34,13 +36,13 @@ def sensitivities(folder: StudyFolder) -> list[Sensitivity]:
     if ALL_TRAJECTORIES in matrices:
         together = folder.matrix(ALL_TRAJECTORIES)
         parts.append(("all trajectory methods", "geodesic", together))
-        if len(blocks := by_method(together)) > 1:
+        if len(blocks := by_method(together, pipelines)) > 1:
             parts += [(method, "geodesic", block) for method, block in blocks.items()]
     found = []
     for title, score, matrix in sorted(parts, key=lambda part: part[1]):
         changes = {
-            "thresholds": across[across.index.isin(matrix.index)].to_numpy(),
-            **by_changed_axis(matrix),
+            THRESHOLDS: across[across.index.isin(matrix.index)].to_numpy(),
+            **by_changed_axis(matrix, pipelines),
         }
         if changes := {stage: scores for stage, scores in changes.items() if len(scores)}:
             found.append(Sensitivity(title, score, changes))
@@ -113,7 +115,7 @@ def adjustments(analyses: pd.DataFrame) -> list[tuple[str, int]]:
     notes = notes[notes != ""]
     kinds = notes.groupby(notes.str.replace(r"\d[\d., ]*", "#", regex=True).to_numpy())
     rows = [
-        (same.mode()[0] + " (numbers vary)" * (same.nunique() > 1), same.index.nunique())
+        (same.mode()[0] + (" (numbers vary)" if same.nunique() > 1 else ""), same.index.nunique())
         for _, same in kinds
     ]
     return sorted(rows, key=lambda row: -row[1])

@@ -15,10 +15,10 @@ from matplotlib.lines import Line2D
 
 from ..core.dataset import Dataset
 from ..core.numerics.sampling import evenly
+from ..core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, REDUCE, PipelineTable
 from ..core.study_folder import StudyFolder
 from ..core.trajectory import Trajectory
 from ..core.values import Clusters
-from ..methods.pipeline import NONE, split_id
 from .drawing import FAINT, GRID, MISSING, add_axes
 from .glossary import counted
 
@@ -47,12 +47,13 @@ class Sheet:
 class Gallery:
     """The embeddings of one subset, a row per embedding and a column per preprocessing."""
 
-    def __init__(self, folder: StudyFolder, analyses: pd.DataFrame) -> None:
+    def __init__(
+        self, folder: StudyFolder, analyses: pd.DataFrame, pipelines: PipelineTable
+    ) -> None:
         self._load = cache(folder.store.load)
-        parts = pd.DataFrame(map(split_id, analyses["pipeline"]), analyses.index)
-        self._rows = analyses.assign(
-            preprocess=parts[0] + "/" + parts[1], reduce=parts[2], label=parts[3]
-        )
+        parts = pipelines.parts.loc[analyses["pipeline"]].set_axis(analyses.index)
+        heading = parts[IMPUTE].replace(NONE, "no imputation") + "\n" + parts[NORMALIZE]
+        self._rows = analyses.assign(preprocess=heading, reduce=parts[REDUCE], label=parts[METHOD])
         for side, most in _MOST_SHOWN.items():
             self._rows = self._rows[
                 self._rows[side].isin([*self._rows[side].unique()[:most], NONE])
@@ -149,23 +150,21 @@ def _by_rank(values: np.ndarray, scale: str) -> np.ndarray:
 
 
 def _folded(label: str) -> str:
-    """A label with each parameter on its own line."""
-    return re.sub(r"[(,]", "\n", label).replace(")", "")
+    """A label with each parameter, and each joined stage, on its own line."""
+    return re.sub(r"[(,]|(?=\+[a-z])", "\n", label).replace(")", "")
 
 
 def _grid(panels: Mapping[tuple[str, str], Panel]) -> Figure:
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*panels, strict=True))
     width, height = len(columns) * _PANEL, len(rows) * _PANEL
     left = 0.25 + 0.07 * max(len(line) for row in rows for line in _folded(row).splitlines())
-    top = 0.45 + 0.14 * max(_folded(column).count("\n") for column in columns)
+    top = 0.31 + 0.14 * max(_folded(column).count("\n") for column in columns)
     figure = Figure((max(left + width + 0.1, 4.5), top + height + 0.6))
     axes = add_axes(figure, left, top, width, height)
     axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
     axes.set_axis_off()
     for x, name in enumerate(columns):
-        impute, normalize = split_id(name)
-        above = "no imputation" if impute == NONE else impute
-        axes.text(x + 0.5, -0.04, _folded(f"{above}\n{normalize}"), ha="center", va="bottom")
+        axes.text(x + 0.5, -0.04, _folded(name), ha="center", va="bottom")
     for y, name in enumerate(rows):
         axes.text(-0.06, y + 0.5, _folded(name), ha="right", va="center")
     lines = {"color": GRID, "linewidth": 0.8, "clip_on": False}

@@ -1,14 +1,7 @@
-"""Stages and scores in a biologist's words."""
+"""Results and scores in a biologist's words."""
 
 from dataclasses import dataclass
 
-STAGES = {
-    "impute": "imputation",
-    "normalize": "normalisation",
-    "reduce": "embedding",
-    "method": "method",
-    "thresholds": "quality thresholds",
-}
 RESULTS = {"clustering": "clusters", "trajectory": "trajectory", "descendants": "descendants"}
 CONFOUNDERS = {
     "depth": "depth",

@@ -11,9 +11,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..methods.pipeline import NONE, SLOTS, split_id
+from ..core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, REDUCE, PipelineTable
 from .drawing import FAINT, MISSING, add_axes, ink_on
-from .glossary import STAGES
 
 # Pale, so that they never compete with the scores. Blocks are also named, where there is room.
 _CHOICE_COLOURS = (
@@ -40,20 +39,28 @@ class Layer:
 class Palette:
     """A colour for each choice, the same in every figure."""
 
-    def __init__(self, pipelines: Sequence[str]) -> None:
-        columns = zip(*map(split_id, pipelines), strict=True)
-        self._choices = [list(dict.fromkeys(column)) for column in columns]
+    def __init__(self, pipelines: PipelineTable) -> None:
+        self.pipelines = pipelines
+        self._choices = {stage: list(own.unique()) for stage, own in pipelines.labels.items()}
+        self._first_colour = {stage: 3 * index for index, stage in enumerate(pipelines.stages)}
+        # From the outermost strip to the innermost, so that blocks form.
+        self.stages = [
+            name
+            for part in (METHOD, REDUCE, IMPUTE, NORMALIZE)
+            for name, stage in pipelines.stages.items()
+            if stage.part == part
+        ]
 
-    def colour(self, stage: int, choice: str) -> str:
-        index = self._choices[stage].index(choice) + 3 * stage
+    def colour(self, stage: str, choice: str) -> str:
+        index = self._first_colour[stage] + self._choices[stage].index(choice)
         return "#f1f2f4" if choice == NONE else _CHOICE_COLOURS[index % len(_CHOICE_COLOURS)]
 
     def arrange(self, pipelines: Sequence[str]) -> list[str]:
-        """By method, then embedding, imputation and normalisation, so that blocks form."""
+        """In the order of their choices at `stages`."""
 
         def place(pipeline: str) -> list[int]:
-            parts = split_id(pipeline)
-            return [self._choices[stage].index(parts[stage]) for stage in (3, 2, 0, 1)]
+            own = self.pipelines.rows[pipeline].choices
+            return [self._choices[stage].index(own[stage].label) for stage in self.stages]
 
         return sorted(pipelines, key=place)
 
@@ -65,13 +72,10 @@ def draw_heatmap(
     n = len(pipelines)
     cell = float(np.clip(7.5 / n, 0, 0.42 if n <= _NUMBERS_UP_TO else 0.19))
     side, font = n * cell, float(np.clip(58 * cell, 6, 8))
-    choices = [split_id(pipeline) for pipeline in pipelines]
-    stages = [s for s in (3, 2, 0, 1) if len({parts[s] for parts in choices}) > 1] or [1]
+    choices = palette.pipelines.labels.loc[list(pipelines)]
+    stages = [stage for stage in palette.stages if choices[stage].nunique() > 1] or [NORMALIZE]
     runs = [
-        [
-            (choice, cell * len(list(run)))
-            for choice, run in groupby(parts[stage] for parts in choices)
-        ]
+        [(choice, cell * len(list(run))) for choice, run in groupby(choices[stage])]
         for stage in stages
     ]
     widths = [max(_text_length(choice, font) for choice, _ in strip) for strip in runs]
@@ -80,10 +84,10 @@ def draw_heatmap(
         _THIN if all(_text_length(choice, font) < length for choice, length in strip) else width
         for strip, width in zip(runs, widths, strict=True)
     ]
-    left, top = max(sum(widths), 1.0) + 0.1, sum(heights) + 0.1
-    figure = Figure(
-        (max(left + side + 0.3, 3.9 * len(layers)), top + side + 0.75 + 0.6 * (cell < font / 72))
-    )
+    label_lengths = [_text_length(palette.pipelines.stages[stage].label, 8) for stage in stages]
+    left, top = max(sum(widths), 1.0, *label_lengths) + 0.1, sum(heights) + 0.1
+    legend = 0.6 if cell < font / 72 else 0
+    figure = Figure((max(left + side + 0.3, 3.9 * len(layers)), top + side + 0.75 + legend))
 
     # One axes in inches holds the matrix, the choices and their names.
     canvas = add_axes(figure, 0, 0, *figure.get_size_inches())
@@ -92,7 +96,7 @@ def draw_heatmap(
     unnamed: dict[str, str] = {}
     centred = {"ha": "center", "va": "center_baseline", "size": font, "rotation_mode": "anchor"}
     for stage, strip, width, height in zip(stages, runs, widths, heights, strict=True):
-        name = STAGES[list(SLOTS)[stage]]
+        name = palette.pipelines.stages[stage].label
         canvas.text(-0.08, y + height / 2, name, ha="right", va="center", color=FAINT)
         first = 0.0
         for choice, length in strip:
@@ -108,7 +112,7 @@ def draw_heatmap(
                 continue
             canvas.text(*beside.mean(axis=0), choice, **centred)
             upright = _text_length(choice, font) >= length
-            canvas.text(*above.mean(axis=0), choice, rotation=90 * upright, **centred)
+            canvas.text(*above.mean(axis=0), choice, rotation=90 if upright else 0, **centred)
         x, y = x + width, y + height
     canvas.add_collection(
         PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=0.6)
@@ -120,7 +124,8 @@ def draw_heatmap(
             patches, list(unnamed), loc="lower center", ncols=5, frameon=False, fontsize=7
         )
     if len(stages) > 2 and n <= _RULED_UP_TO:
-        breaks = [i * cell for i in range(1, n) if choices[i][2:] != choices[i - 1][2:]]
+        family = palette.pipelines.parts.loc[list(pipelines), [REDUCE, METHOD]].to_numpy()
+        breaks = cell * (1 + np.flatnonzero((family[1:] != family[:-1]).any(axis=1)))
         canvas.hlines(breaks, 0, side, color="white", linewidth=1)
         canvas.vlines(breaks, 0, side, color="white", linewidth=1)
     across, down = figure.get_size_inches()

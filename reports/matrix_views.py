@@ -47,7 +47,9 @@ def view_matrix(folder: StudyFolder, name: str, palette: Palette) -> MatrixView:
     below = np.tri(len(order), k=-1, dtype=bool) if as_published else np.True_
     spread = Layer(np.where(below, variance, np.nan), "variance over subsets", "Oranges", top, 3)
     scores = centre.mask(below).to_numpy() if as_published else centre.to_numpy()
-    layers = [Layer(scores, words.label, "YlGnBu", 1.0)] + [spread] * as_published
+    layers = [Layer(scores, words.label, "YlGnBu", 1.0)]
+    if as_published:
+        layers.append(spread)
     figure, box = draw_heatmap(order, layers, palette)
     variance_picture = None
     if not as_published and variance.notna().any(axis=None):

@@ -7,13 +7,6 @@ import pandas as pd
 
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
 
-_STAGES = {
-    "impute": "imputation",
-    "normalize": "normalisation",
-    "reduce": "dimension reduction",
-    "clusters": "clustering",
-    "trajectory": "trajectory inference",
-}
 _DESIGN = "Durmaz & Scott 2022, Evol Bioinform 18"
 _SCSHAPER = "Smolander et al. 2022, Bioinformatics 38:1328"
 _VERDICTS = {CONTINUOUS: "a continuum", GROUPS: "separate groups"}
@@ -33,7 +26,7 @@ def methods_paragraph(
     versions, counts, answers = summary["versions"], summary["analyses"], summary["answers"]
     stages = [
         f"{words} ({', '.join(cited(name, plugin['cites']) for name, plugin in own.items())})"
-        for stage, words in _STAGES.items()
+        for stage, words in summary["stages"].items()
         if (own := {n: p for n, p in summary["plugins"].items() if p["stage"] == stage})
     ]
     libraries = ", ".join(

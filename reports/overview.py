@@ -1,25 +1,24 @@
 """The opening figure: what survives when a single choice changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from .drawing import ACCENT, FAINT, GRID, INK, add_axes
-from .findings import Sensitivity
-from .glossary import STAGES
+from .findings import THRESHOLDS, Sensitivity
 
 _PER_ROW = 4
 _WIDTH, _ROW_HEIGHT = 1.75, 0.24
-_CHANGES = ("thresholds", "impute", "normalize", "reduce", "method")
 _UNITS = {"ari": "clusters", "geodesic": "trajectory", "transport": "descendants"}
 
 
-def draw_overview(panels: Sequence[Sensitivity]) -> Figure:
+def draw_overview(panels: Sequence[Sensitivity], stage_labels: Mapping[str, str]) -> Figure:
     """A panel per method: the median agreement and its middle half, for each choice changed."""
     present = dict.fromkeys(change for panel in panels for change in panel.by_change)
-    changes = [change for change in dict.fromkeys((*_CHANGES, *present)) if change in present]
-    labels = [STAGES.get(change, change) for change in changes]
+    order = dict.fromkeys((THRESHOLDS, *stage_labels, *present))
+    changes = [change for change in order if change in present]
+    labels = [stage_labels.get(change, change) for change in changes]
     left, height = 0.25 + 0.062 * max(map(len, labels)), _ROW_HEIGHT * (len(changes) + 0.3)
     n_rows = -(-len(panels) // _PER_ROW)
     figure = Figure((left + min(len(panels), _PER_ROW) * (_WIDTH + 0.25), n_rows * (height + 0.8)))

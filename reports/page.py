@@ -1,6 +1,7 @@
 """The report: one self-contained page."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,13 @@ import matplotlib
 from markupsafe import Markup
 
 from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
-from .answers import Answers
-from .answers_page import opening_picture
 from .benchmark_page import benchmark_content
 from .drawing import house_style, ink_on
 from .glossary import counted
 from .samples_page import samples_content
-from .study_page import study_content
+from .section import cards_of
+from .stored_study import StoredStudy
+from .study_page import opening_picture, study_content
 
 _CONTENTS = {"study": study_content, SAMPLES: samples_content, BENCHMARK: benchmark_content}
 
@@ -30,11 +31,15 @@ def write_report(folder: StudyFolder) -> None:
 
 def notebook_view(folder: StudyFolder) -> str | None:
     """A study's answers as a piece of HTML, if it has any."""
-    if (answers := Answers.of(folder)) is None:
+    study = StoredStudy(folder)
+    if not (cards := cards_of(study)):
         return None
     with house_style():
-        picture = opening_picture(answers, folder, None)
-    return _render("notebook", path=folder.path, answers=answers.all(), picture=picture)
+        picture = opening_picture(study, None)
+    pipelines = study.pipelines.rows
+    return _render(
+        "notebook", path=folder.path, answers=cards, picture=picture, pipelines=pipelines
+    )
 
 
 def _render(template: str, **content: Any) -> str:
@@ -54,9 +59,10 @@ def _render(template: str, **content: Any) -> str:
     return environment.get_template(f"{template}.jinja").render(**content)
 
 
-def _with_ids(sentence: str) -> Markup:
+def _with_ids(sentence: str, pipelines: Iterable[str]) -> Markup:
     """A sentence with its pipeline ids set as code."""
-    parts = re.split(r"((?:\w+(?:\([^\s()]*\))?/){3}\w+(?:\([^\s()]*\))?)", sentence)
+    named = sorted((each for each in pipelines if each in sentence), key=len, reverse=True)
+    parts = re.split(f"({'|'.join(map(re.escape, named))})", sentence) if named else [sentence]
     return Markup().join(
         Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts)
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from ..analyses.repeatability import ALL_TRAJECTORIES
 from ..core.study_folder import StudyFolder
 from .drawing import save
-from .glossary import SCORES, STAGES
+from .glossary import SCORES
 from .samples_figures import SampleFigures
 
 
@@ -27,6 +27,7 @@ def samples_content(folder: StudyFolder) -> dict[str, Any]:
     )
     if own.empty:
         return content
+    labels = folder.summary()["stages"]
     overall = own[own["among"] == "all"]
     draw = SampleFigures(scores["sample"].unique())
 
@@ -46,11 +47,11 @@ def samples_content(folder: StudyFolder) -> dict[str, Any]:
         )
     if len(changing := own[own["among"] == "changing"]):
         figures["by_stage"] = draw.dots(
-            panels(changing.assign(row=changing["axis"].replace(STAGES)))
+            panels(changing.assign(row=changing["axis"].replace(labels)))
         )
     if len(sharing := own[(own["among"] == "sharing") & (own["axis"] != "method")]):
         sharing = sharing.sort_values("axis", kind="stable")
-        rows = sharing["axis"].replace(STAGES) + ": " + sharing["choice"]
+        rows = sharing["axis"].replace(labels) + ": " + sharing["choice"]
         figures["by_choice"] = draw.dots(panels(sharing.assign(row=rows)))
     medians = overall.pivot(index="sample", columns="title", values="median")
     return content | {

@@ -4,38 +4,45 @@ from typing import Any
 
 import pandas as pd
 
-from ..analyses.axes import varied_parameters
+from ..analyses.direction import ARBITRARY
+from ..core.pipeline_table import IMPUTE, METHOD, NORMALIZE, REDUCE
 from ..core.study_folder import StudyFolder
-from ..methods.pipeline import split_id
 from . import findings, glossary
-from .answers import Answers
-from .answers_page import answers_content
-from .drawing import save
+from .consensus_figure import draw_consensus
+from .drawing import Picture, save
 from .gallery import Gallery
 from .heatmap import Palette
 from .matrix_views import view_matrix
+from .methods_text import methods_paragraph
 from .overview import draw_overview
+from .section import sections_of
+from .side_by_side import side_by_side
+from .stored_study import StoredStudy
 
 
 def study_content(folder: StudyFolder) -> dict[str, Any]:
     """The figures, tables and sentences that the template lays out."""
-    summary, analyses = folder.summary(), folder.table("analyses")
-    pipelines = analyses["pipeline"].unique()
-    palette = Palette(pipelines)
+    study = StoredStudy(folder)
+    summary, analyses, pipelines = study.summary, study.table("analyses"), study.pipelines
     shown_subset = analyses["subset"].iloc[0]
-    panels = findings.sensitivities(folder)
-    lenient, answers = analyses[analyses["subset"] == shown_subset], Answers.of(folder)
-    gallery = Gallery(folder, lenient)
+    lenient, sections = analyses[analyses["subset"] == shown_subset], sections_of(study)
+    palette, gallery = Palette(pipelines), Gallery(folder, lenient, pipelines)
+    overview = None
+    if panels := findings.sensitivities(folder, pipelines):
+        overview = save(draw_overview(panels, pipelines.stage_labels), folder, "overview")
     return {
+        "study": study,
         "summary": summary,
-        "n_pipelines": len(pipelines),
-        "axes": varied_parameters(pipelines),
+        "n_pipelines": len(pipelines.rows),
+        "axes": pipelines.varied_parameters,
         "glossary": glossary,
-        "answers": answers and answers_content(answers, folder, lenient),
-        "overview": save(draw_overview(panels), folder, "overview") if panels else None,
+        "cards": [card for _, card in sections.values()],
+        "sections": {name: (each, each.content(study)) for name, (each, _) in sections.items()},
+        "consensus": _from_consensus(study, lenient) if "consensus" in sections else None,
+        "overview": overview,
         "cautions": findings.cautions(folder),
         "matrices": [view_matrix(folder, name, palette) for name in summary["matrices"]],
-        "homogeneity": _homogeneity(folder) if summary["input"]["time"] else {},
+        "homogeneity": _homogeneity(study) if summary["input"]["time"] else {},
         "sheets": [
             (sheet.title, sheet.kind, save(sheet.figure, folder, f"gallery_{number}_{sheet.kind}"))
             for number, sheet in enumerate(gallery.sheets(), 1)
@@ -54,15 +61,36 @@ def study_content(folder: StudyFolder) -> dict[str, Any]:
     }
 
 
-def _homogeneity(folder: StudyFolder) -> dict[str, Any]:
+def opening_picture(study: StoredStudy, name: str | None) -> Picture:
+    """The consensus on a map of the cells."""
+    directed = study.facts.get("direction") != ARBITRARY
+    figure = draw_consensus(_mapped_cells(study), study.summary["structure"], directed=directed)
+    return save(figure, study.folder, name)
+
+
+def _mapped_cells(study: StoredStudy) -> pd.DataFrame:
+    return study.table("map").merge(study.table("cells"), on="cell", how="left")
+
+
+def _from_consensus(study: StoredStudy, lenient: pd.DataFrame) -> dict[str, Any]:
+    """What the rest of the page takes from the consensus. `lenient` has that subset's analyses."""
+    return {
+        "picture": opening_picture(study, "consensus"),
+        "votes": study.table("votes").set_index("subset").to_dict("index"),
+        "side_by_side": side_by_side(study.folder, lenient, _mapped_cells(study)),
+        "paragraph": methods_paragraph(study.summary, study.table("subsets"), len(lenient)),
+    }
+
+
+def _homogeneity(study: StoredStudy) -> dict[str, Any]:
     """Per clustering method: its rows, columns, and the medians of each pipeline."""
-    table = folder.table("homogeneity").groupby("pipeline", sort=False)
+    table = study.table("homogeneity").groupby("pipeline", sort=False)
     tables: dict[str, Any] = {}
     for pipeline, row in table[["homogeneity", "n_clusters"]].median().dropna().iterrows():
-        impute, normalize, reduce, method = split_id(pipeline)
-        own = tables.setdefault(method, {"rows": {}, "columns": {}})
-        own["columns"][reduce] = None
-        own["rows"].setdefault((impute, normalize), {})[reduce] = row.to_dict()
+        parts = study.pipelines.rows[pipeline].parts
+        own = tables.setdefault(parts[METHOD], {"rows": {}, "columns": {}})
+        own["columns"][parts[REDUCE]] = None
+        own["rows"].setdefault((parts[IMPUTE], parts[NORMALIZE]), {})[parts[REDUCE]] = row.to_dict()
     return tables
 
 

@@ -55,7 +55,7 @@ def shared():
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     """One real Prefect server for studies run in this process. The CLI's start their own."""
-    from scsteady.flows.orchestration.connection import prefect_connection
+    from scsteady.flows.prefect.connection import prefect_connection
 
     with prefect_connection(tmp_path_factory.mktemp("server") / "prefect.log"):
         yield

@@ -8,10 +8,10 @@ import pandas as pd
 import psutil
 from scipy.stats import spearmanr
 
-from scsteady.flows.plan import make_plan, read_dataset
-from scsteady.flows.settings import Settings
+from scsteady.flows.planning.plan import make_plan, read_dataset
+from scsteady.flows.settings.resolving import Settings
 from scsteady.methods import Counts, call, create
-from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.shared.components import PrincipalComponents
 
 TWO_SUBSETS = {"mads": [1, 4], "gene_percents": [1]}
 ONE_SUBSET = {"mads": [4], "gene_percents": [1]}
@@ -88,7 +88,7 @@ def run_plugin(name, data, parameters=None, seed=0, **needs):
 
 
 def components_of(adata):
-    return VariableComponents().run(run_plugin("log", as_counts(adata.X)), rng=None)
+    return PrincipalComponents().run(run_plugin("log", as_counts(adata.X)), rng=None)
 
 
 def pearson(a, b):

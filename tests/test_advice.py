@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 from scsteady import InputError, simulate
-from scsteady.analyses.answers.advice import Advice
-from scsteady.analyses.answers.attribution import attribute
-from scsteady.analyses.answers.clusters import cluster_consensus, stability
-from scsteady.analyses.answers.ranking import rank_pipelines, recommend
+from scsteady.analyses.answers.attribution.effects import attribute
+from scsteady.analyses.answers.consensus.clusters import cluster_consensus, stability
+from scsteady.analyses.answers.consensus.combining import Advice
+from scsteady.analyses.answers.consensus.ranking import rank_pipelines, recommend
 from scsteady.analyses.answers.votes import subset_votes, threshold_pairs
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.dataset import Dataset

@@ -10,7 +10,7 @@ from scsteady import InputError
 from scsteady.api.cli import app
 from scsteady.flows.benchmark import cases
 from scsteady.flows.benchmark.contenders import contenders
-from scsteady.flows.settings import Settings
+from scsteady.flows.settings.resolving import Settings
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import stored_files

@@ -18,8 +18,8 @@ from scsteady.core.errors import collect_notes
 from scsteady.core.reading import sources
 from scsteady.core.reading.counts import counts_of
 from scsteady.core.reading.sources import read_source
-from scsteady.flows.plan import open_input
-from scsteady.flows.settings import Settings
+from scsteady.flows.planning.plan import open_input
+from scsteady.flows.settings.resolving import Settings
 
 from helpers import ONE_SUBSET, plan_of, spearman
 

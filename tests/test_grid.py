@@ -9,8 +9,8 @@ import pytest
 import scsteady
 from scsteady import AnalysisNote, InputError
 from scsteady.analyses.axes import by_changed_axis, by_shared_choice
-from scsteady.flows.grid import pipelines_of
-from scsteady.flows.settings import Settings
+from scsteady.flows.planning.grid import pipelines_of
+from scsteady.flows.settings.resolving import Settings
 from scsteady.methods import plugins
 
 from helpers import ONE_SUBSET, plan_of, steps_of, stored_files

@@ -8,10 +8,10 @@ import pytest
 
 from scsteady import InputError, simulate
 from scsteady.flows import steps
-from scsteady.flows.estimate import require_memory
+from scsteady.flows.planning.estimate import require_memory
 from scsteady.flows.resources import Resources
 from scsteady.flows.runner import remaining_cost
-from scsteady.flows.settings import Settings
+from scsteady.flows.settings.resolving import Settings
 from scsteady.reports.findings import lost_groups
 
 from helpers import ONE_SUBSET, plan_of, steps_of

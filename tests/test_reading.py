@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from scsteady import AnalysisNote, InputError, simulate
 from scsteady.core.reading.annotations import merge_obs
 from scsteady.core.reading.time_order import as_time, plain_numbers
-from scsteady.flows.plan import read_dataset
-from scsteady.flows.settings import Settings
+from scsteady.flows.planning.plan import read_dataset
+from scsteady.flows.settings.resolving import Settings
 
 from helpers import names
 

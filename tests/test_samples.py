@@ -7,7 +7,7 @@ import scsteady
 from scsteady import AnalysisNote, InputError
 from scsteady.analyses.repeatability import between_pipelines
 from scsteady.core.study_folder import StudyFolder
-from scsteady.flows.sample_sheet import read_sheet
+from scsteady.flows.settings.sample_sheet import read_sheet
 
 from helpers import ONE_SUBSET, SMALL_GRID, cli, stored_files
 

@@ -17,7 +17,7 @@ from scsteady.analyses.partitions import adjusted_rand, homogeneity
 from scsteady.analyses.repeatability import aggregate
 from scsteady.analyses.scores import compare
 from scsteady.methods import Clusters, Trajectory, Transport
-from scsteady.methods.interface import SCORES
+from scsteady.methods.plugin import SCORES
 from scsteady.reports import glossary
 
 from helpers import names, spearman

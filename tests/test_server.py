@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import scsteady
 from scsteady import InputError
-from scsteady.flows.orchestration.connection import prefect_connection
+from scsteady.flows.prefect.connection import prefect_connection
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import TWO_SUBSETS, command, free_port, processes_of, wait_until, waiting_workers

@@ -14,7 +14,7 @@ from scsteady import InputError
 from scsteady.analyses.repeatability import between_pipelines
 from scsteady.core.study_folder import StudyFolder
 from scsteady.core.values import Table
-from scsteady.flows.workers.local import LocalWorker
+from scsteady.flows.execution.local import LocalWorker
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import ONE_SUBSET, SMALL_GRID, TWO_SUBSETS, stored_files, tables_of

@@ -10,7 +10,6 @@ from .milestones import Milestones
 from .positions import cor_dist, f1_score, prediction_scores, pseudotime_scores
 from .topology import topology_scores
 
-VERSION = 1  # raise it when a metric changes, so that benchmarks score again
 METRICS = (
     *("cor_dist", "featureimp_wcor", "featureimp_cor", "featureimp_wilcox", "featureimp_ks"),
     *("him", "edge_flip", "isomorphic", "F1_branches", "F1_milestones"),

@@ -1,1 +1,1 @@
-"""From many results to advice: what they agree on, what moves them, and which to use."""
+"""The questions that a study answers: a folder each, and what several of them share."""

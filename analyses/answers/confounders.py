@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 import scipy
 
+from ...core.dataset import Dataset
 from ...core.numerics.ranks import average_ranks
 from ...core.numerics.splines import rank_basis
+from ..cell_cycle import cycle_scores
 from ..correlation import MIN_SHARED
 from ..structure.halves import Halves
 
@@ -55,6 +57,21 @@ class Confounders:
         self._variables = variables
         self._components = components
         self._bases: dict[tuple[str, bytes], np.ndarray] = {}
+
+    @classmethod
+    def of(cls, data: Dataset, components: Halves) -> "Confounders":
+        """Those that are known for a subset's cells."""
+        numbers = {
+            "depth": data.depth,
+            "detected": data.counts.genes_per_cell(),
+            "mito": data.mito_percent,
+            "cycle": cycle_scores(data.counts),
+            "time": data.time_ranks,
+        }
+        variables = {name: Variable.numbers(v) for name, v in numbers.items() if v.size}
+        if data.batch:
+            variables["batch"] = Variable.labels(data.batch.labels)
+        return cls(variables, components)
 
     def strengths(self, result: Variable) -> dict[str, float]:
         """Root mean squared canonical correlations: |ρ| for two rankings, and η with labels."""

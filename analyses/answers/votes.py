@@ -1,18 +1,31 @@
 """How much each subset counts in advice."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ...methods.shared.subsets import Subset
+from ...methods.subset import Subset
+from .interface import StudyResults
+from .structure.answer import structure_of
 
 _ALIKE = 0.99
-_THRESHOLDS = {
-    "mads": "cell threshold",
-    "gene_percent": "gene threshold",
-    "mito_percent": "mitochondrial cut-off",
-}
+
+
+def votes_of(results: StudyResults) -> pd.DataFrame:
+    """By the name of each distinct subset: its `vote`, and the `reason` if it has none."""
+    plan = results.plan
+    groups = {
+        f"{str(name)!r} ({column})": annotation.labels == label
+        for column in ("time", "batch", "clusters", "root")
+        if (annotation := getattr(plan.dataset, column))
+        for label, name in enumerate(annotation.names)
+    }
+    labels = np.full(plan.dataset.counts.n_cells, -1)
+    labels[plan.subsets[0].cells] = results.shared(structure_of).preliminary
+    groups |= {f"preliminary cluster {n}": labels == n for n in range(labels.max() + 1)}
+    return subset_votes(plan.distinct_subsets, groups).set_index("subset")
 
 
 def are_alike(first: Subset, second: Subset) -> bool:
@@ -29,7 +42,7 @@ def subset_votes(subsets: Sequence[Subset], groups: Mapping[str, np.ndarray]) ->
     lenient, reasons = subsets[0], {}
     for subset in subsets:
         lost = [name for name, own in groups.items() if 2 * own[subset.cells].sum() < own.sum()]
-        is_lenient = subset.mads == lenient.mads and not subset.mito_percent < lenient.mito_percent
+        is_lenient = subset.cell_filters == lenient.cell_filters
         reasons[subset.name] = "" if is_lenient or not lost else f"it loses over half of {lost[0]}"
     sharing: list[list[Subset]] = []
     for subset in (subset for subset in subsets if not reasons[subset.name]):
@@ -45,18 +58,15 @@ def subset_votes(subsets: Sequence[Subset], groups: Mapping[str, np.ndarray]) ->
 def threshold_pairs(
     subsets: Sequence[Subset], same_as: Mapping[str, str], votes: Mapping[str, float]
 ) -> dict[str, set[frozenset[str]]]:
-    """Per varied threshold, the pairs of voting subsets that differ in it alone, and not barely."""
-    settings = pd.DataFrame([[getattr(s, name) for name in _THRESHOLDS] for s in subsets]).fillna(0)
-    differs = settings.to_numpy()[:, None] != settings.to_numpy()
-    found = {}
-    for index, axis in enumerate(_THRESHOLDS.values()):
-        if len(pairs := np.argwhere(np.triu(differs[..., index] & (differs.sum(axis=2) == 1)))):
-            found[axis] = {
-                names
-                for a, b in ((subsets[i], subsets[j]) for i, j in pairs)
-                if all(
-                    map(votes.get, names := frozenset(same_as.get(s.name, s.name) for s in (a, b)))
-                )
-                and not are_alike(a, b)
-            }
-    return found
+    """Per varied filter, the pairs of voting subsets that differ in it alone, and not barely."""
+    found: dict[str, set[frozenset[str]]] = {axis: set() for axis in subsets[0].filters}
+    varied = set()
+    for first, second in combinations(subsets, 2):
+        theirs = second.filters
+        differing = [axis for axis, choice in first.filters.items() if choice != theirs[axis]]
+        if len(differing) == 1:
+            varied.update(differing)
+            names = frozenset(same_as.get(each.name, each.name) for each in (first, second))
+            if all(map(votes.get, names)) and not are_alike(first, second):
+                found[differing[0]].add(names)
+    return {axis: pairs for axis, pairs in found.items() if axis in varied}

@@ -21,10 +21,9 @@ from .halves import Halves
 from .paths import N_AXES, misfit_ratio, path_threshold
 from .skeleton import Skeleton
 
-VERSION = 1  # raise it when the verdict can change, so that studies judge again
 CONTINUOUS, GROUPS, NONE = "continuous", "groups", "none"
 MAIN_PART = 2 / 3
-_MAX_CELLS, _MAX_GENES = 2000, 3000
+MAX_CELLS, _MAX_GENES = 2000, 3000
 _GAP_AXES = 10
 _ONE_AXIS = 0.85
 _ALL_BATCH = 0.85
@@ -98,7 +97,7 @@ def judge_structure(
     counts: Counts, *, batch: np.ndarray | None = None, rng: np.random.Generator
 ) -> Structure:
     """Test for signal beyond depth, then for gaps, and then for a path rather than a cloud."""
-    sample, genes = choose_sample(counts, _MAX_CELLS, _MAX_GENES)
+    sample, genes = choose_sample(counts, MAX_CELLS, _MAX_GENES)
     components = Halves.of(counts.values, sample, genes, rng)
     depth = counts.totals()[sample], counts.genes_per_cell()[sample]
     technical = np.column_stack([*(rank_basis(values, 5) for values in depth), *np.log(depth)])

@@ -9,7 +9,7 @@ from common import SHARED
 
 from scsteady import simulate
 from scsteady.methods import Counts, Embedding, Groups, Root, call, create
-from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
 
 SIZES = (300, 3000, 30_000)
@@ -69,7 +69,7 @@ class Stages:
 
     @cached_property
     def components(self):
-        return ours(VariableComponents(), self.expression)()
+        return ours(PrincipalComponents(), self.expression)()
 
     @cached_property
     def embedding(self):

@@ -17,9 +17,9 @@ from common import SHARED, cpu_seconds, row, table, yardstick
 
 from scsteady import apply, simulate
 from scsteady.core.numerics.neighbors import nearest_neighbors
-from scsteady.flows.presets import PUBLISHED_PIPELINES
+from scsteady.flows.settings.presets import PUBLISHED_PIPELINES
 from scsteady.methods import Clusters, Components, Embedding
-from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
 
 from .inputs import Stages, counts_of, ours
@@ -58,7 +58,7 @@ def against_recorded_preprocessing(counts, recorded_as, scale):
 
 def against_recorded_vae(counts, scale):
     stack = pd.read_csv(SHARED / "reference/authors_stack.csv", index_col="step")
-    expression, rotation = ours("log", counts)(), VariableComponents(n_hvg="all", n_pcs="all")
+    expression, rotation = ours("log", counts)(), PrincipalComponents(n_hvg="all", n_pcs="all")
     own = lambda: ours("vae", ours(rotation, expression)())()  # noqa: E731
     report("vae", counts.n_cells, own, "Keras*", stack.loc["vae", "cpu_s_each"] / 0.30 * scale)
 
@@ -176,7 +176,7 @@ def against_scanpys_preprocessing(kind, path):
     ranks = cpu_seconds(lambda: scipy.stats.rankdata(counts.toarray(), axis=1))
     report("rank", size, stages.call("rank"), f"SciPy, {kind}", ranks)
     fastest = min(cpu_seconds(partial(pca, log(), s), 2) for s in ("arpack", "covariance_eigh"))
-    report("pca", size, stages.call(VariableComponents()), f"scanpy, {kind}", fastest)
+    report("pca", size, stages.call(PrincipalComponents()), f"scanpy, {kind}", fastest)
 
 
 def against_elpigraph(n_cells):

@@ -2,11 +2,11 @@
 
 from common import peak_bytes, row, table
 
-from scsteady.flows.grid import pipelines_of
-from scsteady.flows.settings import Settings
+from scsteady.flows.planning.grid import pipelines_of
+from scsteady.flows.settings.resolving import Settings
 from scsteady.methods import create
 from scsteady.methods.registry import plugins
-from scsteady.methods.shared.components import VariableComponents
+from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
 
 from .inputs import SIZES, Stages
@@ -25,7 +25,7 @@ def deep(inputs, output):
 def _time_all(inputs, kind):
     quick = {p.spec.name for pipeline in pipelines_of(Settings.resolve()) for p in pipeline.plugins}
     # Networks run two epochs, so that sizes can be compared.
-    chosen = {"components": VariableComponents(), "quickcluster": QuickCluster()} | {
+    chosen = {"components": PrincipalComponents(), "quickcluster": QuickCluster()} | {
         name: create(name, {"max_epochs": 2} if hasattr(plugin, "max_epochs") else {})
         for name, plugin in sorted(plugins().items(), key=lambda item: item[0] not in quick)
         if name != "own"

@@ -3,10 +3,10 @@
 from common import SHARED, row, table
 
 from scsteady.core.study_folder import StudyFolder
-from scsteady.flows.comparing import plan_comparisons
 from scsteady.flows.evidence import plan_evidence
-from scsteady.flows.plan import plan_study
-from scsteady.flows.schedule import Ledger
+from scsteady.flows.planning.comparisons import plan_comparisons
+from scsteady.flows.planning.plan import plan_study
+from scsteady.flows.planning.step_groups import Ledger
 
 from .interfaces import ONE_SUBSET
 from .processes import scsteady

@@ -16,9 +16,10 @@ from ...core.reading.truth import read_truth
 from ...core.trajectory import Trajectory
 from ...core.values import Embedding, Table
 from ...datasets import FAMILIES, NOISE_LEVELS, trigonometric
-from ..plan import read_dataset, require_enough
-from ..settings import Settings
-from ..wiring import Wiring
+from ..planning.inputs import read_dataset, require_enough
+from ..planning.step_builder import StepBuilder
+from ..planning.subsets import detected_subset
+from ..settings.options import Scoring, Settings
 
 Sources = Source | Sequence[Source] | Mapping[str, Source]
 
@@ -32,7 +33,7 @@ class Case:
     truth: Trajectory
     data: Dataset | Embedding
     known_genes: Table | None = None
-    wiring: Wiring | None = None
+    builder: StepBuilder | None = None
 
 
 def curve_cases() -> list[Case]:
@@ -48,23 +49,21 @@ def curve_cases() -> list[Case]:
     return cases
 
 
-def read_cases(
-    sources: Sources,
-    settings: Settings,
-    *,
-    truth: str,
-    truth_order: Sequence[str] | None,
-    true_genes: str | None,
-    study_key: str | None,
-) -> list[Case]:
+def read_cases(sources: Sources, settings: Settings, scoring: Scoring) -> list[Case]:
     """Read and check every input, so that a bad one is refused before any work."""
+    truth, true_genes, study_key = scoring.truth, scoring.true_genes, scoring.study_key
+    if truth is None:
+        raise InputError("Name the column of each cell's true position with --truth.")
+    order = scoring.truth_order
+    truth_order = order.split(",") if isinstance(order, str) else order
     cases = []
     for name, source in named_sources(sources).items():
         try:
             with collect_notes() as notes:
                 dataset, adata, obs = read_dataset(source, settings)
                 require_enough(dataset.counts)
-                seen = Wiring.of_detected(dataset, settings)
+                subset = replace(detected_subset(dataset), name=name)
+                seen = StepBuilder.of_subset(dataset, settings, subset)
                 cells = dataset.counts.cells[seen.cells]
                 known = (
                     _known_genes(adata, true_genes, settings, seen.genes) if true_genes else None

@@ -1,16 +1,18 @@
 """From what `--methods` lists to pipelines."""
 
-import re
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 
 from ...core.errors import InputError
+from ...core.pipeline_table import METHOD, NONE, PARTS
 from ...core.trajectory import Trajectory
 from ...core.values import Counts, Embedding
-from ...methods.pipeline import SLOTS, Choice, Pipeline, split_id
-from ..grid import MAX_PIPELINES, variants_of
-from ..presets import PUBLISHED_PIPELINES
-from ..settings import Settings
+from ...methods.choice import split_outside_brackets
+from ...methods.pipeline import Pipeline
+from ...methods.plugin import Spec
+from ..planning.grid import MAX_PIPELINES, part_variants
+from ..settings.options import Settings
+from ..settings.presets import PUBLISHED_PIPELINES
 
 PAPER_METHODS = (
     *("scshaper_plus", "scshaper", "princurve", "scorpius", "component1"),
@@ -33,34 +35,37 @@ def contenders(methods: str | Sequence[str], settings: Settings) -> dict[str, Pi
     Parameters that the settings list are axes, as in a study.
     """
     found = {}
-    texts = re.split(r",(?![^(]*\))", methods) if isinstance(methods, str) else methods
-    for parts in (split_id(text) for text in texts if text.strip()):
-        if len(parts) not in (1, len(SLOTS)):
+    texts = split_outside_brackets(methods, ",") if isinstance(methods, str) else methods
+    for text in filter(str.strip, texts):
+        *before, last = split_outside_brackets(text, "/")
+        if len(before) + 1 not in (1, len(PARTS)):
             raise InputError(
-                f"--methods: write {'/'.join(parts)!r} as a method's name, or as {'/'.join(SLOTS)}."
+                f"--methods: write {text!r} as a method's name, or as {'/'.join(PARTS)}."
             )
-        for method in variants_of(parts[-1:], "method", settings):
-            if method.plugin is None or method.plugin.spec.gives is not Trajectory:
-                raise InputError(f"--methods: {method.label} does not order cells. Leave it out.")
-            before = zip(parts[:-1] or _usual_input(method), SLOTS, strict=False)
-            for choices in product(*(variants_of([part], slot, settings) for part, slot in before)):
-                pipeline = Pipeline((*choices, method))
+        for method in part_variants(last, METHOD, settings):
+            label = Pipeline.of(method).parts[METHOD]
+            if method[0] is None or method[0].plugin.spec.gives is not Trajectory:
+                raise InputError(f"--methods: {label} does not order cells. Leave it out.")
+            earlier = zip(before or _usual_input(method[0].plugin.spec), PARTS, strict=False)
+            for choices in product(
+                *(part_variants(each, part, settings) for each, part in earlier)
+            ):
+                pipeline = Pipeline.of(chain(*choices, method))
                 if problem := pipeline.mismatch():
                     raise InputError(f"--methods: {pipeline.id} cannot run: {problem}.")
-                is_usual = parts[:-1] == [] and method.label not in found
-                found[method.label if is_usual else pipeline.id] = pipeline
+                found[label if not before and label not in found else pipeline.id] = pipeline
     distinct = {pipeline.id: label for label, pipeline in reversed(found.items())}
     if not 0 < len(distinct) <= MAX_PIPELINES:
         raise InputError(f"--methods must give from 1 to {MAX_PIPELINES:,} pipelines.")
     return {label: pipeline for label, pipeline in found.items() if label in distinct.values()}
 
 
-def _usual_input(method: Choice) -> list[str]:
-    spec = method.plugin.spec
+def _usual_input(spec: Spec) -> list[str]:
+    """The parts of an id that come before a method that is named alone."""
     if spec.name in PUBLISHED_PIPELINES:
-        return split_id(PUBLISHED_PIPELINES[spec.name])[:-1]
+        return split_outside_brackets(PUBLISHED_PIPELINES[spec.name], "/")[:-1]
     return [
-        "none",
-        "none" if spec.takes is Counts else "log",
-        "pca" if spec.takes is Embedding else "none",
+        NONE,
+        NONE if spec.takes is Counts else "log",
+        "pca" if spec.takes is Embedding else NONE,
     ]

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from ...analyses.accuracy.metrics import VERSION, score_prediction, true_genes
+from ...analyses.accuracy.metrics import score_prediction, true_genes
 from ...core.errors import InputError
+from ...core.step_outcomes import StepOutcomes
+from ...core.steps import Step
 from ...core.values import Embedding
 from ...methods.pipeline import Pipeline
-from ..schedule import Batch, Ledger, pending_batches
-from ..settings import Settings
-from ..steps import Step
+from ...methods.plugin import Plugin
+from ...methods.registry import code_of
+from ..planning.step_builder import plugin_step
+from ..planning.step_groups import StepGroup, pending_groups
+from ..settings.options import Settings
 from .cases import Case
 
 _FOREST_SECONDS = 1.0
@@ -27,6 +32,20 @@ class Trial:
     shown: Step
 
 
+@dataclass(frozen=True)
+class BenchmarkPlan:
+    """`pipelines` are by their label, and `files` are the user's files that were read."""
+
+    cases: Sequence[Case]
+    pipelines: Mapping[str, Pipeline]
+    trials: Sequence[Trial]
+    files: Sequence[Path]
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return [plugin for pipeline in self.pipelines.values() for plugin in pipeline.plugins]
+
+
 def plan_trials(
     cases: Sequence[Case], pipelines: Mapping[str, Pipeline], settings: Settings, n_seeds: int
 ) -> list[Trial]:
@@ -35,15 +54,15 @@ def plan_trials(
     return [trial for case in cases for trial in _trials(case, pipelines, seeds)]
 
 
-def trial_batches(trials: Sequence[Trial], ledger: Ledger) -> list[Batch]:
-    """A batch per dataset and method, after one for what the dataset's trials share."""
+def trial_groups(trials: Sequence[Trial], outcomes: StepOutcomes) -> list[StepGroup]:
+    """A group per dataset and method, after one for what the dataset's trials share."""
     wanted = []
     for trial in trials:
-        if not ledger.record(trial.scores) and "genes" in trial.scores.inputs:
+        if not outcomes.record(trial.scores) and "genes" in trial.scores.inputs:
             wanted.append((f"{trial.case.name} truth", trial.scores.inputs["genes"]))
         wanted.append((f"{trial.case.name} truth", trial.shown))
         wanted += [(f"{trial.case.name} {trial.method}", s) for s in (trial.result, trial.scores)]
-    return pending_batches(wanted, ledger)
+    return pending_groups(wanted, outcomes)
 
 
 def _trials(case: Case, pipelines: Mapping[str, Pipeline], seeds: range) -> Iterator[Trial]:
@@ -51,28 +70,34 @@ def _trials(case: Case, pipelines: Mapping[str, Pipeline], seeds: range) -> Iter
     if isinstance(case.data, Embedding):
         shown = Step.given("points", case.data)
     else:
-        assert case.wiring
-        wiring = case.wiring
-        viewed = wiring.steps(Pipeline.parse("none/log/umap", {}))
+        assert case.builder
+        builder = case.builder
+        viewed = builder.steps(Pipeline.parse("none/log/umap", {}))
         shown, inputs = viewed["reduce"], against | {"expression": viewed["normalize"]}
         against["genes"] = Step.of_function(
-            "truth/genes", true_genes, inputs, VERSION, seconds=_FOREST_SECONDS, scratch=True
+            "truth/genes", true_genes, inputs, seconds=_FOREST_SECONDS, scratch=True
         )
         against |= {"known": Step.given("genes", case.known_genes)} if case.known_genes else {}
     for label, pipeline in pipelines.items():
-        method = pipeline.plugins[-1]
+        choice = pipeline.choices[pipeline.method.stage]
+        method = choice.plugin
         for seed in seeds:
             if isinstance(case.data, Embedding):
-                if method.spec.takes is not Embedding or method.spec.needs or "/" in label:
+                if method.spec.takes is not Embedding or method.spec.needs or label != choice.label:
                     raise InputError(f"--curves are bare points, which {label} cannot order alone.")
-                result = Step.of_plugin(
-                    label, method, {"data": shown}, seed, (case.data.n_cells, 0)
+                result = plugin_step(
+                    method,
+                    label,
+                    {"data": shown},
+                    seed=seed,
+                    shape=(case.data.n_cells, 0),
+                    code=code_of(type(method)),
                 )
-            elif problem := wiring.unmet_need(pipeline):
+            elif problem := builder.unmet_need(pipeline):
                 raise InputError(f"{case.name}: {problem}.")
             else:
-                result = wiring.with_seed(seed).steps(pipeline)["trajectory"]
+                result = [*builder.with_seed(seed).steps(pipeline).values()][-1]
             seconds = _FOREST_SECONDS if "genes" in against else 0.05
             inputs = against | {"prediction": result}
-            scores = Step.of_function("scores", score_prediction, inputs, VERSION, seconds=seconds)
+            scores = Step.of_function("scores", score_prediction, inputs, seconds=seconds)
             yield Trial(case, label, seed, result, scores, shown)

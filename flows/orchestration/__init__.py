@@ -1,1 +1,1 @@
-"""Everything that imports Prefect: servers, flows, artifacts and deployments."""
+"""The flows as deployments, and serving them."""

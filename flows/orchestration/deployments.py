@@ -1,132 +1,69 @@
-"""The study and the benchmark as Prefect flows with typed parameters."""
+"""The study and the benchmark with plain parameters, so that a server can start them.
+
+A deployment reads its input, and then runs the job's flow within its own flow run.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
-from prefect import flow
+from prefect import Flow
 from prefect.client.orchestration import get_client
 from prefect.deployments.runner import EntrypointType, RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.states import Failed, State
+from pydantic import Field
 
 from ...core.errors import AnalysisError, InputError, StorageError, printable
 from ...core.study_folder import StudyFolder
-from ..benchmark.entry import score_methods
-from ..plan import plan_study
-from ..resources import Resources
+from ..benchmark.flow import benchmark_flow
+from ..benchmark.runner import plan_benchmark, run_benchmark
+from ..planning.plan import plan_study
+from ..prefect.own_server import NO_TELEMETRY
+from ..prefect.states import final_state
 from ..runner import run_study
-from .own_server import NO_TELEMETRY
-from .study_flow import FLOW_NAMES, final_state
+from ..settings.options import BENCHMARK, STUDY, Resources
+from ..settings.signatures import NamedOption, split_off, with_options
+from ..study import study_flow
+
+
+def _as_form_field(option: NamedOption) -> tuple[Any, Any]:
+    empty = {str: "", bool: False}.get(option.kind)
+    kind = option.kind | None if empty is None else option.kind
+    return Annotated[kind, Field(description=option.about.help)], empty
 
 
 def _folder_name() -> str:
     return printable(Path(flow_run.parameters["output"]).name) or "study"
 
 
-@flow(name=FLOW_NAMES["study"], flow_run_name=_folder_name, persist_result=False)
-def study(
-    input: str,
-    output: str,
-    preset: Literal["quick", "paper", "full"] | None = None,
-    config: str = "",
-    time: str = "",
-    time_order: list[str] | None = None,
-    batch: str = "",
-    root: str = "",
-    clusters: str = "",
-    compare: list[str] | None = None,
-    embedding: str = "",
-    mito: str = "",
-    obs: str = "",
-    layer: str = "",
-    genes_in: Literal["rows", "columns"] | None = None,
-    normalised: bool = False,
-    min_counts: float | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str = "",
-    time_limit: float | None = None,
-) -> State[Any]:
+def _deploying(job: Flow[..., Any]) -> Callable[[Callable[..., State[Any]]], Flow[..., Any]]:
+    return lambda entry: Flow(entry, job.name, flow_run_name=_folder_name, persist_result=False)
+
+
+@_deploying(study_flow)
+@with_options(STUDY, _as_form_field)
+def study(input: str, output: str, **options: Any) -> State[Any]:
     """Run, resume or extend a study, as `scsteady run` does.
 
     Args:
         input: The counts, as a path on the machine that runs the study.
         output: The study folder.
-        preset: The grid of pipelines; quick by default.
-        config: The path of a study.toml. The other parameters override it.
-        time: The column with each cell's time point.
-        time_order: The time labels, earliest first.
-        batch: The column with each cell's batch.
-        root: Where trajectories start, as a cell's name or COLUMN=VALUE.
-        clusters: The column with your clusters, for methods that need some.
-        compare: Columns with your own clusters or pseudotime.
-        embedding: The name of your embedding, to join the grid.
-        mito: The prefix of mitochondrial genes, or a column with their share.
-        obs: The path of a table of cell annotations.
-        layer: The layer that holds the counts.
-        genes_in: Where a table has its genes.
-        normalised: Take TPM or log values, and skip the steps that need counts.
-        min_counts: Leave out barcodes with fewer counts.
-        seed: Seeds every random step; 0 by default.
-        workers: The number of processes; by default, what the CPUs and memory allow.
-        scheduler: The address of a Dask cluster to run on.
-        time_limit: The seconds after which a step counts as hung.
     """
-
-    def run(options: dict[str, Any], folder: StudyFolder, resources: Resources) -> None:
-        run_study(plan_study(options.pop("input"), options), folder, resources)
-
-    return _deployed(run, locals())
+    return _deployed(plan_study, run_study, input, output, options)
 
 
-@flow(name=FLOW_NAMES["benchmark"], flow_run_name=_folder_name, persist_result=False)
-def benchmark(
-    output: str,
-    inputs: list[str] | None = None,
-    truth: str = "",
-    truth_order: list[str] | None = None,
-    methods: list[str] | None = None,
-    curves: bool = False,
-    true_genes: str = "",
-    study_key: str = "",
-    seeds: int = 1,
-    config: str = "",
-    time: str = "",
-    time_order: list[str] | None = None,
-    root: str = "",
-    clusters: str = "",
-    obs: str = "",
-    layer: str = "",
-    genes_in: Literal["rows", "columns"] | None = None,
-    normalised: bool = False,
-    min_counts: float | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str = "",
-    time_limit: float | None = None,
-) -> State[Any]:
+@_deploying(benchmark_flow)
+@with_options(BENCHMARK, _as_form_field)
+def benchmark(output: str, inputs: list[str] | None = None, **options: Any) -> State[Any]:
     """Score trajectory methods against known truth, as `scsteady benchmark` does.
-
-    Parameters without a description are those of the study.
 
     Args:
         output: The folder for the scores and the page.
         inputs: Counts with a known order, as paths on the machine that runs the benchmark.
-        truth: The column with each cell's true position.
-        truth_order: Its labels, earliest first.
-        methods: Method names or pipeline ids.
-        curves: Run scShaper's parameter study, in place of the inputs.
-        true_genes: The column that marks the genes that change.
-        study_key: The key of uns that names a dataset's study.
-        seeds: How many seeds to run.
     """
-
-    def run(options: dict[str, Any], folder: StudyFolder, resources: Resources) -> None:
-        score_methods(options.pop("inputs", None), folder, resources, **options)
-
-    return _deployed(run, locals())
+    return _deployed(plan_benchmark, run_benchmark, inputs, output, options)
 
 
 def deployments(name: str, work_pool: str | None) -> list[RunnerDeployment]:
@@ -157,20 +94,24 @@ def register(offered: Sequence[RunnerDeployment], work_pool: str) -> None:
         deployment.apply()
 
 
-def _deployed(run: Callable[..., None], parameters: dict[str, Any]) -> State[Any]:
+def _deployed(
+    plan: Callable[..., Any],
+    run: Callable[..., Any],
+    source: object,
+    output: str,
+    form: dict[str, Any],
+) -> State[Any]:
     # A form sends an empty field or an unticked box for what is not given.
-    options = {
-        name: value
-        for name, value in parameters.items()
-        if not (value is None or value is False or value is run or value in ("", []))
+    given = {
+        name: value for name, value in form.items() if value is not False and value not in ("", [])
     }
     print(f"{_folder_name()}: started.", flush=True)
     try:
-        if not {"output", *parameters.keys() & {"input"}} <= options.keys():
+        if "" in (source, output):
             raise InputError("A path is empty. Fill in the input and the output.")
-        folder = StudyFolder(options.pop("output"))
-        where = {name: options.pop(name, None) for name in ("workers", "scheduler", "time_limit")}
-        run(options, folder, Resources(**where, progress=False, deployed=True))
+        folder = StudyFolder(output)
+        resources, options = split_off(Resources, given, progress=False, deployed=True)
+        run(plan(source, options), folder, resources)
     except (InputError, AnalysisError, StorageError) as error:
         state: State[Any] = Failed(message=printable(str(error)))
     else:

@@ -10,8 +10,8 @@ from pathlib import Path
 import filelock
 
 from ...core.errors import InputError
-from .connection import named_server, quiet_environment, require_reachable
-from .own_server import new_password, own_server
+from ..prefect.connection import named_server, quiet_environment, require_reachable
+from ..prefect.own_server import new_password, own_server
 
 _POLL_SECONDS = 2
 

@@ -10,7 +10,7 @@ from ...core.errors import capped
 from ...core.numerics.boxes import nearby_order
 from ...core.numerics.neighbors import nearest_neighbors
 from ...core.values import Clusters, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.graphs import leiden_labels
 

@@ -12,7 +12,7 @@ from ...core.errors import note
 from ...core.numerics.linalg import leading_eigenpairs
 from ...core.sparse import to_sparse
 from ...core.values import Clusters, Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 _GRAM_MAX_CELLS = 3000

@@ -16,7 +16,7 @@ from ...core.numerics.neighbors import group_means, nearest_among
 from ...core.numerics.ranks import unit_ranks, unit_rows
 from ...core.sparse import row_blocks, row_slices, row_view, stack_rows, to_sparse
 from ...core.values import Counts
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 if TYPE_CHECKING:

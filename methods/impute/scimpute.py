@@ -12,7 +12,7 @@ from ...core.errors import note
 from ...core.numerics.linalg import principal_components
 from ...core.numerics.sampling import split_clusters
 from ...core.values import Clusters, Counts
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes
 from ._dropout_mixture import ZERO, fit_mixtures

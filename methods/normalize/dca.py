@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Ge
 
 from ...core.values import Counts, Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes
 

@@ -10,7 +10,7 @@ import scipy
 from ...core.errors import note
 from ...core.numerics.sampling import split_clusters
 from ...core.values import Clusters, Counts, Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes, log_normalised
 

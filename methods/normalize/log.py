@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.values import Counts, Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes, log_normalised
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.implicit import ImplicitExpression
 from ...core.numerics.ranks import sparse_ranks
 from ...core.values import Counts, Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

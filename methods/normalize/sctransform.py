@@ -10,7 +10,7 @@ from ...core.errors import AnalysisError, capped
 from ...core.implicit import ImplicitExpression
 from ...core.sparse import row_blocks
 from ...core.values import Counts, Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes
 from ._bandwidth import density_at, sheather_jones

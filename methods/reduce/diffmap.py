@@ -9,7 +9,7 @@ from annotated_types import Ge
 from ...core.errors import capped
 from ...core.numerics.diffusion import diffusion_components, fuzzy_graph
 from ...core.values import Components, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.values import Counts, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

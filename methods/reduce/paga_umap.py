@@ -8,7 +8,7 @@ from annotated_types import Ge, Gt, Le
 
 from ...core.numerics.diffusion import fuzzy_neighbors
 from ...core.values import Components, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ..shared.graphs import leiden_labels, seeded_igraph
 from ._umap_layout import umap_layout

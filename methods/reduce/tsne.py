@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 
 from ...core.numerics.tsne import EARLY_ITERATIONS, EXACT_MAX_CELLS, tsne_layout
 from ...core.values import Components, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 
 from ...core.numerics.diffusion import fuzzy_graph, graph_parts, walk_spectrum
 from ...core.values import Components, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._umap_layout import umap_layout
 

@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Ge, Gt
 
 from ...core.values import Components, Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

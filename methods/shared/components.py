@@ -1,4 +1,4 @@
-"""Variable genes and their principal components, which feed every later stage."""
+"""The principal components of the selected genes, which feed every later stage."""
 
 from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, Literal
@@ -8,13 +8,13 @@ from annotated_types import Ge, Gt, Le
 
 from ...core.errors import AnalysisError, capped
 from ...core.numerics.linalg import left_singular_pairs
-from ...core.values import Components, Expression
-from ..interface import Cost, Spec
+from ...core.values import Components, Expression, GeneRanking
+from ..plugin import Cost, Spec
 
 
 @dataclass(frozen=True, kw_only=True)
-class VariableComponents:
-    """The first `n_pcs` components of the `n_hvg` genes with the largest variance.
+class PrincipalComponents:
+    """The first `n_pcs` components of the `n_hvg` best-ranked genes.
 
     With all genes and components this is a rotation that keeps every distance, so a method can
     work on it in place of the genes. `variance_share` stops at the components that explain it.
@@ -26,8 +26,9 @@ class VariableComponents:
         version=3,
         takes=Expression,
         gives=Components,
+        blockwise=True,
         libraries=("scikit-learn",),
-        cost=Cost(entries=0.1, cell_pairs=0.08, pairs_up_to=3000, samples=True),
+        cost=Cost(entries=0.05, cell_pairs=0.08, pairs_up_to=3000, samples=True),
     )
     n_hvg: Annotated[int, Ge(2)] | Literal["all"] = 2000
     n_pcs: Annotated[int, Ge(2)] | Literal["all"] = 30
@@ -35,20 +36,25 @@ class VariableComponents:
     center_cells: bool = False
     variance_share: Annotated[float, Gt(0), Le(1)] = 1.0
 
-    def run(self, expression: Expression, *, rng: np.random.Generator) -> Components:
-        variance = _gene_variances(expression)
-        n_genes = int(np.count_nonzero(variance))
+    def run(
+        self, expression: Expression, *, rng: np.random.Generator, ranking: GeneRanking
+    ) -> Components:
+        n_genes = len(ranking.order)
         if n_genes < 2:
             raise AnalysisError("fewer than two genes vary between cells after normalisation")
         if self.n_hvg != "all":
             n_genes = capped("n_hvg", self.n_hvg, n_genes)
-        genes = np.sort(np.argsort(-variance, kind="stable")[:n_genes])
+        genes = np.sort(ranking.order[:n_genes])
         values = np.empty((expression.n_cells, n_genes), dtype=np.float32)
         for rows, block in expression.blocks():
             block.take(genes, axis=1, out=values[rows], mode="clip")
-        values -= values.mean(axis=0)
+        spread = None
         if self.scale:
-            values /= np.sqrt(variance[genes] * len(values) / (len(values) - 1)).astype(np.float32)
+            chosen = Expression(values, cells=expression.cells, genes=expression.genes[genes])
+            spread = np.sqrt(gene_variances(chosen) * len(values) / (len(values) - 1))
+        values -= values.mean(axis=0)
+        if spread is not None:
+            values /= np.where(spread > 0, spread, 1).astype(np.float32)
         if self.center_cells:
             values -= values.mean(axis=1, keepdims=True)
         n_pcs = min(expression.n_cells - 1, n_genes)
@@ -63,7 +69,8 @@ class VariableComponents:
     def memory(self, n_cells: int, n_genes: int) -> float:
         """Rough bytes: the chosen genes, and a Gram matrix if many components are wanted."""
         n_genes = n_genes if self.n_hvg == "all" else min(n_genes, self.n_hvg)
-        return 6 * n_cells * n_genes + 32 * min(n_cells, n_genes) ** 2 * self.is_wide
+        gram = 32 * min(n_cells, n_genes) ** 2 if self.is_wide else 0
+        return 6 * n_cells * n_genes + gram
 
     @property
     def is_wide(self) -> bool:
@@ -72,10 +79,11 @@ class VariableComponents:
 
 
 # In a pipeline's id these follow the normalisation.
-COMPONENT_SETTINGS = tuple(field.name for field in fields(VariableComponents))
+COMPONENT_SETTINGS = tuple(field.name for field in fields(PrincipalComponents))
 
 
-def _gene_variances(expression: Expression) -> np.ndarray:
+def gene_variances(expression: Expression) -> np.ndarray:
+    """Each gene's variance, a block of cells at a time."""
     # Shifting by the first cell makes a constant gene's variance exactly zero.
     sums, squares = np.zeros((2, len(expression.genes)))
     for rows, values in expression.blocks():

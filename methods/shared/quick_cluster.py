@@ -19,7 +19,7 @@ from ...core.numerics.neighbors import (
 from ...core.numerics.ranks import unit_ranks
 from ...core.sparse import row_blocks
 from ...core.values import Clusters, Counts
-from ..interface import Cost, Spec
+from ..plugin import Cost, Spec
 from .depth import library_sizes
 from .graphs import leiden_labels
 

@@ -8,7 +8,7 @@ from ...core.numerics.linalg import principal_components
 from ...core.numerics.ranks import unit_interval
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

@@ -17,7 +17,7 @@ from ...core.numerics.linalg import leading_eigenpairs
 from ...core.numerics.spanning_tree import spanning_tree
 from ...core.trajectory import Trajectory
 from ...core.values import Components
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 _NEGLIGIBLE = 37  # exp(-37) is below float64's precision

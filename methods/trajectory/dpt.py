@@ -10,7 +10,7 @@ from ...core.errors import capped
 from ...core.numerics.diffusion import diffusion_components, fuzzy_graph, reachable_part
 from ...core.trajectory import Trajectory
 from ...core.values import Components, Root
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 _STATIONARY = 0.9994  # scanpy leaves components above this eigenvalue unweighted

@@ -13,7 +13,7 @@ from ...core.numerics.edges import nearest_on_edges
 from ...core.numerics.linalg import left_singular_pairs
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 _MAX_ITERATIONS = 10

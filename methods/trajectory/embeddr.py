@@ -12,7 +12,7 @@ from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
 from ...core.numerics.ranks import unit_interval, unit_rows
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._curves import principal_curve
 

@@ -15,7 +15,7 @@ from ...core.numerics.diffusion import reachable_part, walk_spectrum
 from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
 from ...core.trajectory import Trajectory
 from ...core.values import Components, Root
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._shortest_paths import shortest_paths
 

@@ -8,7 +8,7 @@ from annotated_types import Ge
 
 from ...core.trajectory import Trajectory
 from ...core.values import Embedding
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._curves import principal_curve
 

@@ -13,7 +13,7 @@ from ...core.numerics.kmeans import hartigan_wong
 from ...core.numerics.ranks import average_ranks, unit_interval
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._curves import principal_curve
 from ._landmark_mds import landmark_mds

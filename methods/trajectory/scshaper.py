@@ -9,7 +9,7 @@ from annotated_types import Ge, Gt, Le
 from ...core.trajectory import Trajectory
 from ...core.values import Embedding
 from ...shaper.ensemble import Combination, shape
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 from ...core.trajectory import Trajectory
 from ...core.values import Counts
 from ...shaper.plus import MAX_CELLS, MAX_GENES, order_counts
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 

@@ -12,7 +12,7 @@ from ...core.errors import AnalysisNote
 from ...core.trajectory import Trajectory
 from ...core.values import Clusters, Embedding, Root
 from ...shaper.guided import shape_along
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._cluster_tree import cluster_members, lineage_paths, start_cluster
 from ._curves import project

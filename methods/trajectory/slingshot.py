@@ -8,7 +8,7 @@ from annotated_types import Ge
 
 from ...core.trajectory import Trajectory
 from ...core.values import Clusters, Embedding, Root
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._cluster_tree import cluster_distances, cluster_members, lineage_paths, start_cluster
 from ._lineage_curves import fit_lineage_curves

@@ -10,7 +10,7 @@ from ...core.errors import note
 from ...core.numerics.linalg import principal_components
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._cluster_tree import cluster_distances, cluster_members, lineage_paths
 from ._lineage_curves import fit_lineage_curves

@@ -11,7 +11,7 @@ from ...core.numerics.compiling import compiled
 from ...core.numerics.edges import edge_lengths, nearest_on_edges, place_on_edges
 from ...core.trajectory import Trajectory
 from ...core.values import Expression
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 from ._landmark_mds import landmark_mds
 

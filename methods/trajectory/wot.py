@@ -13,7 +13,7 @@ from ...core.hashing import scrambled_order
 from ...core.numerics.linalg import principal_components
 from ...core.numerics.sampling import evenly
 from ...core.values import Components, Groups, Transport
-from ..interface import Cost
+from ..plugin import Cost
 from ..registry import register
 
 EXACT_MAX_CELLS = 1500

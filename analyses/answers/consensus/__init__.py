@@ -1,0 +1,1 @@
+"""What can I rely on?"""

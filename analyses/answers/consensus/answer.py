@@ -1,0 +1,136 @@
+"""The consensus, its genes, and the pipeline that comes closest to it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....core.dataset import Dataset
+from ....core.pipeline_table import REDUCE
+from ....core.steps import Step
+from ....core.trajectory import Trajectory
+from ....methods.pipeline import Pipeline
+from ...structure.verdict import CONTINUOUS, NONE
+from ..confounders import CONFOUNDERS
+from ..interface import Answer, Findings, StudyPlan, StudyResults
+from ..kinds import CLUSTERING, KINDS, TRAJECTORY, stacked
+from ..structure.answer import confounders_of, structure_of
+from ..votes import votes_of
+from . import ranking
+from .combining import Consensus
+from .tables import cell_table, cluster_table, gene_table
+
+_GUIDE = "none/none/none/scshaper_plus"
+
+
+def consensus_of(results: StudyResults) -> Consensus:
+    """Every clustering and ordering that succeeded, ready to be combined."""
+    plan, outcomes, guide = results.plan, results.outcomes, _guide_step(results.plan)
+    consensus = Consensus(
+        results.lenient_data,
+        plan.subsets[0].name,
+        results.shared(structure_of),
+        results.shared(confounders_of),
+        outcomes.load(guide).pseudotime if guide and outcomes.record(guide) else None,
+    )
+    votes = results.shared(votes_of)["vote"]
+    for analysis in plan.to_compute:
+        pipeline, subset = analysis.pipeline, analysis.subset.name
+        if pipeline.method.gives in KINDS.values() and outcomes.record(analysis.result):
+            result, guided = outcomes.load(analysis.result), _guided(pipeline, plan.dataset)
+            member = consensus.member(subset, pipeline.id, result, votes[subset], guided)
+            consensus.members.append(member)
+    return consensus
+
+
+def _guide_step(plan: StudyPlan) -> Step | None:
+    """The ordering that weighs the pipelines' own. A grid with no trajectory needs none."""
+    if any(pipeline.method.gives is Trajectory for pipeline in plan.pipelines):
+        return plan.analysis(Pipeline.parse(_GUIDE, {}), plan.subsets[0]).result
+    return None
+
+
+def _steps(plan: StudyPlan) -> dict[str, list[Step]]:
+    guide = _guide_step(plan)
+    return {"answers guide": [guide]} if guide else {}
+
+
+def _conclude(results: StudyResults) -> Findings:
+    plan, consensus, votes = results.plan, results.shared(consensus_of), results.shared(votes_of)
+    agreed = {
+        kind: consensus.member("consensus", kind, result, 0)
+        for kind, result in consensus.by_kind().items()
+    }
+    rankings = {kind: _ranking(plan, consensus, kind, votes["vote"]) for kind in agreed}
+    confounders = (
+        {"subset": m.subset, "pipeline": m.pipeline, **m.strengths, "reason": m.flaw}
+        for m in (*agreed.values(), *consensus.members)
+    )
+    tables = {
+        "votes": votes.reset_index(),
+        "cells": cell_table(consensus, plan.dataset.counts.cells),
+        "clusters": cluster_table(consensus),
+        "genes": gene_table(consensus),
+        "map": _map(results, consensus),
+        "ranking": stacked(rankings, ranking.COLUMNS),
+        "confounders": pd.DataFrame(
+            confounders, columns=["subset", "pipeline", *CONFOUNDERS, "reason"]
+        ),
+    }
+    verdict, guide = consensus.structure.verdict, _guide_step(plan)
+    supported = {TRAJECTORY: verdict == CONTINUOUS, CLUSTERING: verdict != NONE}
+    facts: dict[str, Any] = {
+        "recommended": {
+            kind: ranking.recommend(rankings[kind])
+            if kind in rankings and supported[kind]
+            else None
+            for kind in KINDS
+        },
+        "guide_failure": results.outcomes.failures.get(guide.key) if guide else None,
+    }
+    if consensus.ordering:
+        ordering, direction = consensus.ordering
+        facts |= {"direction": direction, "lineages": len(ordering.lineages)}
+    return Findings(tables, facts)
+
+
+def _guided(pipeline: Pipeline, dataset: Dataset) -> str:
+    """Whether the pipeline was told the `time`, or the `root`."""
+    specs, has_root = [plugin.spec for plugin in pipeline.plugins], dataset.root is not None
+    if any(spec.uses("time", given=dataset.time is not None) for spec in specs):
+        return "time"
+    if any(spec.uses("root", given=has_root) for spec in specs):
+        return "root" if has_root else "time"
+    return ""
+
+
+def _ranking(
+    plan: StudyPlan, consensus: Consensus, kind: str, votes: Mapping[str, float]
+) -> pd.DataFrame:
+    attempted: dict[str, dict[str, float]] = {}
+    for analysis in plan.to_compute:
+        name = analysis.subset.name
+        if votes[name] and analysis.pipeline.method.gives is KINDS[kind]:
+            attempted.setdefault(analysis.pipeline.id, {})[name] = votes[name]
+    return ranking.rank_pipelines(
+        consensus.by_kind()[kind], consensus.voting(kind), attempted, consensus.lenient
+    )
+
+
+def _map(results: StudyResults, consensus: Consensus) -> pd.DataFrame:
+    """Coordinates to draw on: the grid's first flat embedding, else the structure's axes."""
+    plan, outcomes = results.plan, results.outcomes
+    lenient = (analysis for analysis in plan.to_compute if analysis.subset is plan.subsets[0])
+    steps = (analysis.steps[REDUCE] for analysis in lenient if REDUCE in analysis.steps)
+    embeddings = (outcomes.load(step).values for step in steps if outcomes.record(step))
+    flat = (values for values in embeddings if values.shape[1] == 2)
+    x, y = np.pad(next(flat, consensus.structure.points), ((0, 0), (0, 2))).T[:2]
+    return pd.DataFrame({"cell": consensus.cells.names, "x": x, "y": y})
+
+
+ANSWER = Answer(
+    steps=_steps,
+    tables=("votes", "cells", "clusters", "genes", "map", "ranking", "confounders"),
+    conclude=_conclude,
+)

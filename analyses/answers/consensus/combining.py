@@ -1,0 +1,151 @@
+"""Combining a study's results into one ordering, one clustering and their genes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ....core.dataset import Dataset
+from ....core.trajectory import Trajectory
+from ....core.values import Clusters
+from ....shaper.consensus import combine_orderings
+from ...direction import ARBITRARY, find_direction
+from ...structure.verdict import Structure
+from ..confounders import Confounders
+from ..kinds import CLUSTERING, KINDS, TRAJECTORY
+from .clusters import ClusterConsensus, cluster_consensus
+from .genes import marker_genes, trajectory_genes
+from .members import Cells, Member, assess, values_of
+from .ordering import OrderingConsensus, earliest, ordering_consensus, ordering_from
+
+
+@dataclass
+class Consensus:
+    """What the members agree on. `data` is the most lenient subset, which is named `lenient`.
+
+    Add every member before asking for anything.
+    """
+
+    data: Dataset
+    lenient: str
+    structure: Structure
+    confounders: Confounders
+    guide: np.ndarray | None
+    members: list[Member] = field(default_factory=list)
+
+    def member(
+        self,
+        subset: str,
+        pipeline: str,
+        result: Clusters | Trajectory,
+        vote: float,
+        guided: str = "",
+    ) -> Member:
+        """A result with its confounders and its flaw."""
+        rows = self._index.get_indexer(result.cells)
+        turned = result
+        if isinstance(result, Trajectory) and len(result.edges) > 1:  # a tree has many ends
+            turned = replace(
+                result, pseudotime=result.pseudotime_from(np.flatnonzero(self.data.starts[rows]))
+            )
+        strengths, flaw = assess(
+            turned, rows, self.cells, self.confounders, batch_is_time=self.data.batch_nests_in_time
+        )
+        if guided == "time":  # no method is judged by a label that it was given
+            strengths.pop("time", None)
+        return Member(subset, pipeline, result, rows, vote, guided, strengths, flaw)
+
+    def voting(self, kind: str) -> list[Member]:
+        return [m for m in self.members if m.vote and isinstance(m.result, KINDS[kind])]
+
+    def trusted(self, kind: str) -> list[Member]:
+        """The voters that are sound and were not told the time; failing that, the next best."""
+        voting = [
+            m for m in self.voting(kind) if not np.isnan(values_of(m.result)[m.rows >= 0]).all()
+        ]
+        sound = [member for member in voting if not member.flaw]
+        return [member for member in sound if member.guided != "time"] or sound or voting
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.data.counts.cells, self.structure.points)
+
+    @cached_property
+    def ordering(self) -> tuple[OrderingConsensus, str] | None:
+        """The consensus pseudotime, and what gave it its direction."""
+        if not (members := self.trusted(TRAJECTORY)):
+            return None
+        guide = self.guide
+        if guide is None:
+            guide = combine_orderings(self._filled(self._most_lenient(members))).mean
+        root = self.data.root.labels == 0 if self.data.root else None
+        reverse, direction = find_direction(guide, root, self.data.time_ranks)
+        starts = (
+            root
+            if direction == "root"
+            else self.data.time_ranks == np.fmin.reduce(self.data.time_ranks)
+        )
+        consensus = ordering_consensus(
+            members,
+            self.cells,
+            guide=-guide if reverse else guide,
+            tree=self.structure.tree,
+            start=None if direction == ARBITRARY or starts is None else np.flatnonzero(starts),
+            start_is_root=direction == "root",
+            depth=self.data.depth,
+        )
+        return consensus, direction
+
+    @cached_property
+    def partitions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The trusted clusterings' labels for all cells, and their votes."""
+        members = self.trusted(CLUSTERING)
+        return self._labels(members), np.array([member.vote for member in members])
+
+    @cached_property
+    def clusters(self) -> ClusterConsensus | None:
+        return cluster_consensus(*self.partitions) if self.trusted(CLUSTERING) else None
+
+    def by_kind(self) -> Mapping[str, Trajectory | Clusters]:
+        """The agreed result of each kind that the study has."""
+        found: dict[str, Trajectory | Clusters] = {}
+        if self.ordering:
+            found[TRAJECTORY] = self.ordering[0].trajectory
+        if self.clusters:
+            found[CLUSTERING] = Clusters(self.clusters.labels, cells=self.cells.names)
+        return found
+
+    def genes(self) -> pd.DataFrame:
+        """How steadily each gene is selected by the pipelines, on a sample of the cells."""
+        counts, tables = self.data.counts, [pd.DataFrame({"gene": self.data.counts.genes})]
+        if self.ordering:
+            agreed, members = (
+                self.ordering[0].trajectory.pseudotime,
+                self._most_lenient(self.trusted(TRAJECTORY)),
+            )
+            orderings = np.array([ordering_from(m, earliest(agreed), self.cells) for m in members])
+            tables.append(
+                trajectory_genes(counts.values, orderings, agreed, self.ordering[0].lineages)
+            )
+        if self.clusters:
+            partitions = self._labels(self._most_lenient(self.trusted(CLUSTERING)))
+            tables.append(marker_genes(counts.values, self.clusters.labels, partitions))
+        return pd.concat(tables, axis=1)
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.data.counts.cells)
+
+    def _filled(self, members: Sequence[Member]) -> np.ndarray:
+        return np.array([self.cells.filled(values_of(m.result), m.rows) for m in members])
+
+    def _labels(self, members: Sequence[Member]) -> np.ndarray:
+        codes = (np.unique(self._filled([m])[0], return_inverse=True)[1] for m in members)
+        return np.array(list(codes), dtype=np.int32)
+
+    @staticmethod
+    def _most_lenient(members: Sequence[Member]) -> list[Member]:
+        """One member per pipeline. Members come by subset, the most lenient first."""
+        return list({member.pipeline: member for member in reversed(members)}.values())[::-1]

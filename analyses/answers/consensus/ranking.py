@@ -1,0 +1,94 @@
+"""Pipelines in order of their agreement with the consensus, and the one to recommend."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....core.trajectory import Trajectory
+from ....core.values import Clusters
+from ...scores import compare
+from .members import Member
+
+COLUMNS = ("result", "pipeline", "rank", "score", "spread", "guided", "reason")
+_AT_ONCE = 12
+_LEAST_MARGIN = 0.02
+
+
+def agreement_with(reference: Clusters | Trajectory, members: Sequence[Member]) -> np.ndarray:
+    """Each member's ARI or geodesic score against a result. Members come by subset."""
+    score = "ari" if isinstance(reference, Clusters) else "geodesic"
+    found = []
+    for _, group in groupby(members, lambda member: member.subset):
+        results = [member.result for member in group]
+        for start in range(0, len(results), _AT_ONCE):
+            found += list(
+                compare(score, [reference, *results[start : start + _AT_ONCE]])[0].score[0, 1:]
+            )
+    return np.array(found)
+
+
+def rank_pipelines(
+    consensus: Clusters | Trajectory,
+    members: Sequence[Member],
+    attempted: Mapping[str, Mapping[str, float]],
+    lenient: str,
+) -> pd.DataFrame:
+    """A row per pipeline. Those told a root or the time rank apart, and flawed ones not at all.
+
+    `attempted` has each pipeline's subsets and their votes. A failure scores 0 there.
+    """
+    scores = np.nan_to_num(agreement_with(consensus, members))
+    done = {(m.pipeline, m.subset): (m, score) for m, score in zip(members, scores, strict=True)}
+    branches = isinstance(consensus, Trajectory) and consensus.lineages is not None
+    rows = []
+    for pipeline, votes in attempted.items():
+        runs = [done.get((pipeline, subset)) for subset in votes]
+        weights, values = list(votes.values()), np.array([run[1] if run else 0.0 for run in runs])
+        mean = np.average(values, weights=weights)
+        spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
+        flaws = [run[0].flaw if run else "it fails" for run in runs]
+        replayed = done.get((pipeline, lenient))
+        reason = replayed[0].flaw if replayed else "it has no result on the most lenient subset"
+        if not reason and np.average(list(map(bool, flaws)), weights=weights) >= 0.5:
+            reason = next(filter(None, flaws))
+        if not reason and branches and replayed and _is_one_line(replayed[0].result):
+            reason = "it forces the branches onto one line"
+        guided = next((run[0].guided for run in runs if run), "")
+        rows.append((pipeline, mean, spread, guided, reason))
+    table = pd.DataFrame(rows, columns=["pipeline", "score", "spread", "guided", "reason"])
+    table = table.assign(out=table["reason"] != "", apart=table["guided"] != "")
+    table = table.sort_values(
+        ["out", "apart", "score"], ascending=[True, True, False], kind="stable"
+    )
+    rank = table.groupby(["out", "apart"]).cumcount() + 1
+    return table.assign(rank=rank.mask(table["out"]).astype("Int64"))[list(COLUMNS[1:])]
+
+
+def recommend(ranking: pd.DataFrame) -> dict[str, Any] | None:
+    """The best pipeline, those that it cannot be told from, and the best of the guided ones."""
+    ranked = ranking[ranking["reason"] == ""]
+    if ranked.empty:
+        return None
+    best, is_guided = ranked.iloc[0], ranked["guided"] != ""
+    peers = ranked[is_guided == is_guided.iloc[0]]
+    tied = peers["score"] >= best["score"] - max(_LEAST_MARGIN, best["spread"])
+    return {
+        "pipeline": best["pipeline"],
+        "score": float(best["score"]),
+        "spread": float(best["spread"]),
+        "median": float(ranking["score"].median()),
+        "guided": best["guided"],
+        "ties": peers["pipeline"][tied].tolist()[1:],
+        "best_guided": None if best["guided"] else next(iter(ranked["pipeline"][is_guided]), None),
+    }
+
+
+def _is_one_line(result: Clusters | Trajectory) -> bool:
+    if not isinstance(result, Trajectory):
+        return False
+    if result.lineages is not None:
+        return result.lineages.shape[1] == 1
+    return len(result.edges) == 1

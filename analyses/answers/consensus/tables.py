@@ -1,0 +1,75 @@
+"""The consensus as tables of cells, clusters and genes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....core.values import Groups
+from ...structure.verdict import GROUPS
+from ..kinds import stacked
+from . import genes
+from .clusters import stability
+from .combining import Consensus
+
+_CELL_COLUMNS = (
+    "pseudotime",
+    "pseudotime_confidence",
+    "lineage",
+    "cluster",
+    "cluster_confidence",
+    "group",
+)
+
+
+def cell_table(consensus: Consensus, cells: np.ndarray) -> pd.DataFrame:
+    """A row for each of the input's `cells`, by name. Those that every subset drops are empty."""
+    columns: dict[str, Any] = {}
+    if consensus.ordering:
+        found = consensus.ordering[0]
+        columns |= zip(
+            _CELL_COLUMNS,
+            (found.trajectory.pseudotime, found.confidence, found.lineage_names),
+            strict=False,
+        )
+    if consensus.clusters:
+        columns |= {
+            "cluster": consensus.clusters.labels.astype(str),
+            "cluster_confidence": consensus.clusters.confidence,
+        }
+    if consensus.structure.verdict == GROUPS:
+        columns["group"] = consensus.structure.parts.astype(str)
+    table = pd.DataFrame(columns, index=consensus.cells.names, columns=list(_CELL_COLUMNS))
+    return table.reindex(np.sort(cells)).reset_index(names="cell")
+
+
+def cluster_table(consensus: Consensus) -> pd.DataFrame:
+    """The size and stability of each consensus cluster, and of each of the user's own."""
+    tables = {}
+    if consensus.clusters:
+        labels, names = consensus.clusters.labels, consensus.cells.names
+        groupings = {"": Groups(labels, np.arange(labels.max() + 1), cells=names)}
+        groupings |= {
+            c: own for c, own in consensus.data.own_results.items() if isinstance(own, Groups)
+        }
+        for column, groups in groupings.items():
+            if len(sizes := np.bincount(groups.labels[groups.labels >= 0])):
+                table = {"cluster": groups.names[: len(sizes)], "cells": sizes}
+                table["stability"] = stability(groups.labels, *consensus.partitions)
+                tables[column] = pd.DataFrame(table)[sizes > 0]
+    return stacked(tables, ("column", "cluster", "cells", "stability"))
+
+
+def gene_table(consensus: Consensus) -> pd.DataFrame:
+    """The steadiest genes first."""
+    table = consensus.genes().reindex(
+        columns=["gene", *genes.TRAJECTORY_COLUMNS, *genes.CLUSTER_COLUMNS]
+    )
+    order = [
+        "trajectory_frequency",
+        "explained",
+        "cluster_frequency",
+        "cluster_correlation",
+        "gene",
+    ]
+    return table.sort_values(order, ascending=[False] * 4 + [True])

@@ -1,0 +1,1 @@
+"""Would another pipeline agree, and would a new seed?"""

@@ -1,0 +1,59 @@
+"""How well results of one kind agree: between pipelines, between subsets, and when repeated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ...repeatability import ALL_TRAJECTORIES
+from ..interface import StudyResults
+from ..kinds import CLUSTERING, DESCENDANTS, TRAJECTORY
+from ..votes import votes_of
+from .repeats import repeat_scores
+
+_KIND_OF_SCORE = {"ari": CLUSTERING, "transport": DESCENDANTS}
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Tables with a `score`, among the subsets that vote.
+
+    `pairs` compares the pipelines `first` and `second`. `across` has each `pipeline` against
+    itself in the subsets `first` and `second`, and `repeats` after a `change`.
+    """
+
+    pairs: pd.DataFrame
+    across: pd.DataFrame
+    repeats: pd.DataFrame
+
+
+def agreement_by_kind(results: StudyResults) -> dict[str, Agreement]:
+    scores, votes = results.scores, results.shared(votes_of)["vote"]
+    matrices: dict[str, list[str]] = {}
+    pipelines: dict[str, set[str]] = {}
+    for matrix in scores.matrices:
+        kind = TRAJECTORY if matrix.name == ALL_TRAJECTORIES else _KIND_OF_SCORE.get(matrix.score)
+        if kind:
+            matrices.setdefault(kind, []).append(matrix.name)
+            pipelines.setdefault(kind, set()).update(matrix.members)
+    voting, repeats = votes.index[votes > 0], results.shared(repeat_scores)
+    across = scores.across[
+        scores.across["first"].isin(voting) & scores.across["second"].isin(voting)
+    ]
+    return {
+        kind: Agreement(
+            voted_pairs(scores.within[scores.within["comparison"].isin(names)], votes.to_dict()),
+            across[across["pipeline"].isin(pipelines[kind])],
+            repeats[repeats["pipeline"].isin(pipelines[kind])],
+        )
+        for kind, names in matrices.items()
+    }
+
+
+def voted_pairs(scores: pd.DataFrame, votes: Mapping[str, float]) -> pd.DataFrame:
+    """`first`, `second` and `score` of different pipelines, averaged by the subsets' votes."""
+    scores = scores[(scores["detail"] == "") & (scores["first"] != scores["second"])]
+    weights = scores["subset"].map(votes).astype(float).where(scores["score"].notna())
+    sums = scores.assign(score=scores["score"] * weights, weight=weights)
+    sums = sums.groupby(["first", "second"], sort=False)[["score", "weight"]].sum()
+    return (sums["score"] / sums["weight"]).dropna().rename("score").reset_index()

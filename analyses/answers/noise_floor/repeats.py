@@ -1,0 +1,99 @@
+"""Analyses that are run again with only chance changed: a new seed, or a subsample of the cells."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ....core.hashing import digest, scrambled_order
+from ....core.pipeline_table import METHOD, PREPROCESSING, REDUCE, PipelineTable
+from ....core.steps import Step
+from ....methods.stages import stages_by_name
+from ....methods.subset import Subset
+from ...analysis import Analysis
+from ...comparisons import COMMON_SCORES, Comparison, comparison_step
+from ..interface import StudyPlan, StudyResults
+
+SEED, SUBSAMPLE = "seed", "subsample"
+SUBSAMPLE_SHARE = 0.8  # as in consensus clustering (Monti et al. 2003)
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """An analysis run `again` after a `change`, and the step that scores one against the other."""
+
+    original: Analysis
+    change: str
+    number: int
+    again: Step
+    score: Step
+
+
+def families(table: PipelineTable) -> pd.Series:
+    """Each pipeline's embedding and method, which is where most of its randomness lies."""
+    return table.parts[REDUCE] + "/" + table.parts[METHOD]
+
+
+def plan_repeats(plan: StudyPlan) -> list[Repeat]:
+    """One pipeline of each family, on the most lenient subset."""
+    repeats, originals = [], _plainest(plan)
+    for number in range(1, plan.n_repeats + 1):
+        changes = {
+            SEED: (plan.subsets[0], int(digest(plan.seed, number)[:8], 16)),
+            SUBSAMPLE: (_subsample(plan, number), plan.seed),
+        }
+        for change, (subset, seed) in changes.items():
+            for original in originals:
+                again = plan.analysis(original.pipeline, subset, seed)
+                if not again.skipped:
+                    score = _score_step(original, again)
+                    repeats.append(Repeat(original, change, number, again.result, score))
+    return repeats
+
+
+def repeat_scores(results: StudyResults) -> pd.DataFrame:
+    """A row per repeat: its score, or the reason that it failed."""
+    outcomes, rows = results.outcomes, []
+    for repeat in plan_repeats(results.plan):
+        score, reason = np.nan, outcomes.failures.get(repeat.again.key, "")
+        if outcomes.record(repeat.original.result) and outcomes.record(repeat.again):
+            pairs = pd.DataFrame(outcomes.load(repeat.score).columns)
+            score = pairs.query("first != second and detail == ''")["score"].item()
+        rows.append((repeat.original.pipeline.id, repeat.change, repeat.number, score, reason))
+    return pd.DataFrame(rows, columns=["pipeline", "change", "repeat", "score", "reason"])
+
+
+def _score_step(original: Analysis, again: Analysis) -> Step:
+    pair = {"original": original.result, "again": again.result}
+    score = COMMON_SCORES[original.pipeline.method.gives]
+    return comparison_step([Comparison("repeat", score, tuple(pair))], pair)
+
+
+def _plainest(plan: StudyPlan) -> list[Analysis]:
+    """For each family, its analysis with the plainest preprocessing.
+
+    That has no random step if possible, so a random one's noise counts as its stage's effect.
+    """
+    stages, family = stages_by_name(), families(plan.table)
+
+    def complexity(analysis: Analysis) -> tuple[bool, int]:
+        specs = [plugin.spec for plugin in analysis.pipeline.plugins]
+        specs = [spec for spec in specs if stages[spec.stage].part in PREPROCESSING]
+        return any(s.random for s in specs), sum(stages[s.stage].optional for s in specs)
+
+    chosen: dict[str, Analysis] = {}
+    lenient = (analysis for analysis in plan.to_compute if analysis.subset is plan.subsets[0])
+    for analysis in sorted(lenient, key=complexity):
+        chosen.setdefault(family[analysis.pipeline.id], analysis)
+    return list(chosen.values())
+
+
+def _subsample(plan: StudyPlan, number: int) -> Subset:
+    lenient, names = plan.subsets[0], plan.dataset.counts.cells
+    order = scrambled_order(f"{plan.seed}:{number}:{name}" for name in names[lenient.cells])
+    kept = np.argsort(order) < SUBSAMPLE_SHARE * len(order)
+    if len(starts := order[plan.dataset.starts[lenient.cells][order]]):
+        kept[starts[0]] = True  # rooted methods cannot do without one
+    cells = lenient.cells[kept]
+    content = digest(lenient.content, names[cells])
+    return replace(lenient, name=f"{SUBSAMPLE}{number}", cells=cells, content=content)

@@ -1,0 +1,1 @@
+"""Where does the user's own result stand?"""

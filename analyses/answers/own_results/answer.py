@@ -1,0 +1,42 @@
+"""Where a user's own clusters or pseudotime stand among the pipelines."""
+
+import numpy as np
+import pandas as pd
+
+from ....core.trajectory import Trajectory
+from ..confounders import CONFOUNDERS
+from ..consensus.answer import consensus_of
+from ..consensus.ranking import agreement_with
+from ..interface import Answer, Findings, StudyResults
+from ..kinds import CLUSTERING, TRAJECTORY
+
+_COLUMNS = (
+    *("column", "result", "consensus", "better_than", "pipelines", "closest", "closest_score"),
+    *("reason", *CONFOUNDERS),
+)
+
+
+def _conclude(results: StudyResults) -> Findings:
+    """A row per column: its agreement with the consensus, and with the pipelines."""
+    consensus = results.shared(consensus_of)
+    rows, agreed = [], consensus.by_kind()
+    for column, result in results.plan.dataset.own_results.items():
+        kind = TRAJECTORY if isinstance(result, Trajectory) else CLUSTERING
+        member = consensus.member("", column, result, 0)
+        row = {"column": column, "result": kind, "reason": member.flaw, **member.strengths}
+        peers = [peer for peer in consensus.voting(kind) if peer.subset == consensus.lenient]
+        scores = agreement_with(result, peers)
+        if kind in agreed and not np.isnan(scores).all():
+            (ours,), theirs = (agreement_with(agreed[kind], each) for each in ([member], peers))
+            row |= {
+                "consensus": ours,
+                "better_than": np.nan if np.isnan(ours) else np.mean(ours > np.nan_to_num(theirs)),
+                "pipelines": np.nanmedian(scores),
+                "closest": peers[np.nanargmax(scores)].pipeline,
+                "closest_score": np.nanmax(scores),
+            }
+        rows.append(row)
+    return Findings({"compared": pd.DataFrame(rows, columns=list(_COLUMNS))})
+
+
+ANSWER = Answer(tables=("compared",), conclude=_conclude)

@@ -1,0 +1,42 @@
+"""The verdict on the data's structure, which rests on no pipeline."""
+
+from ....core.steps import Step
+from ....core.values import Clusters
+from ...structure.verdict import GROUPS, MAX_CELLS, Structure, structure_table
+from ..confounders import Confounders, Variable
+from ..interface import Answer, Findings, StudyPlan, StudyResults
+
+
+def structure_of(results: StudyResults) -> Structure:
+    """The stored verdict, with where it places each cell of the most lenient subset."""
+    table = results.outcomes.load(_step(results.plan))
+    return Structure.from_table(table, results.lenient_data.counts.cells)
+
+
+def confounders_of(results: StudyResults) -> Confounders:
+    return Confounders.of(results.lenient_data, results.shared(structure_of).components)
+
+
+def _step(plan: StudyPlan) -> Step:
+    lenient, dataset = plan.subsets[0], plan.dataset
+    inputs = {"counts": plan.counts_step(lenient)}
+    if dataset.batch and not dataset.batch_nests_in_time:
+        batch = dataset.batch.take(lenient.cells)
+        inputs["batch"] = Step.given("batch", Clusters(batch.labels, cells=batch.cells))
+    seconds = 0.3 + min(len(lenient.cells), MAX_CELLS) * 6e-4
+    return Step.of_function(
+        "structure", structure_table, inputs, seconds=seconds, settings=plan.seed
+    )
+
+
+def _conclude(results: StudyResults) -> Findings:
+    structure = results.shared(structure_of)
+    facts = structure.facts()
+    if structure.verdict == GROUPS:
+        groups = Variable.labels(structure.parts)
+        facts["follows"] = results.shared(confounders_of).strengths(groups)
+    nests = results.plan.dataset.batch_nests_in_time
+    return Findings(facts={"structure": facts, "batch_nests_in_time": nests})
+
+
+ANSWER = Answer(steps=lambda plan: {"answers structure": [_step(plan)]}, conclude=_conclude)

@@ -1,0 +1,94 @@
+"""What runs inside a worker process: numerics alone, with no Prefect and no Dask."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import signal
+import threading
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ...core.errors import AnalysisError, StorageError
+from ...core.steps import perform
+from ...core.store import Record, Store
+
+
+@dataclass(frozen=True)
+class Job:
+    """A step as a worker gets it: with keys in place of arrays."""
+
+    name: str
+    identity: str
+    key: str
+    compute: bytes  # pickled, so that a Dask worker need not load what its child will run
+    inputs: dict[str, str]
+    scratch: bool
+    time_limit: float
+
+
+def start(parent: int, log: Path) -> None:
+    """Send output to the log, leave Ctrl-C to the parent, and exit when it does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(OSError), log.open("ab") as file:  # the first save reports a full disk
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    # With the libraries loaded, one full search for cycles takes longer than most steps.
+    gc.set_threshold(100_000)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def run(study: Path, job: Job) -> Record | str:
+    """Compute and store a step. A failure is a result: its cause comes back as text."""
+    store = _store(study)
+    if record := stored_record(store, job):
+        return record
+    try:
+        compute = pickle.loads(job.compute)
+        inputs = {role: store.load(key) for role, key in job.inputs.items()}
+        # This watchdog also ends code that never lets Python run, and logs where it was stuck.
+        faulthandler.dump_traceback_later(job.time_limit, exit=True, file=2)
+        value, record = perform(compute, job.identity, inputs)
+    except (Exception, SystemExit) as error:
+        with suppress(OSError):
+            os.write(2, f"{job.name} failed\n{traceback.format_exc()}\n".encode(errors="replace"))
+        return (
+            str(error) if isinstance(error, AnalysisError) else f"{type(error).__name__}: {error}"
+        )
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+    with StorageError.on_failure(study):
+        store.save(job.key, value, record, scratch=job.scratch)
+    return record
+
+
+def stored_record(store: Store, job: Job) -> Record | None:
+    """The job's record if its value is there already, as when a lost worker got that far."""
+    return None if job.scratch and not store.has_scratch(job.key) else store.record(job.key)
+
+
+def refuse(cause: str, /, **inputs: object) -> None:
+    """In place of a step's function that could not be pickled."""
+    raise AnalysisError(cause)
+
+
+def warm_up() -> None:
+    """Load the methods, while the parent waits for Prefect."""
+    from ...methods.registry import plugins
+
+    plugins()
+
+
+@cache
+def _store(study: Path) -> Store:
+    return Store(study)
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

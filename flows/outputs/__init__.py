@@ -1,0 +1,1 @@
+"""A study's tables and summary, from its stored results."""

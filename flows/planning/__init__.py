@@ -1,0 +1,1 @@
+"""From data and settings to steps, and to what they will cost. No step is computed here."""

@@ -1,0 +1,164 @@
+"""From settings to pipelines: lists of values become axes, and exclusions are taken out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import chain, islice, product
+from typing import TypeVar
+
+from ...core.errors import InputError, listing
+from ...core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, PARTS, REDUCE
+from ...methods.choice import (
+    Choice,
+    along_axes,
+    split_brackets,
+    split_outside_brackets,
+    value_text,
+    variants,
+)
+from ...methods.pipeline import Pipeline, terms_of
+from ...methods.stages import joining_stages
+from ..settings.options import Settings
+from ..settings.presets import OWN_EMBEDDING
+
+MAX_PIPELINES = 2000
+_Item = TypeVar("_Item")
+_Part = tuple[Choice | None, ...]
+
+
+def pipelines_of(settings: Settings) -> list[Pipeline]:
+    """Every combination in the grid whose stages fit together, grouped by preprocessing."""
+    candidates = {p.id: p for p in _within_limit(_combinations(settings), 10 * MAX_PIPELINES)}
+    used = {plugin.spec.name for pipeline in candidates.values() for plugin in pipeline.plugins}
+    for key, texts in {METHOD: settings.grid.method, **(settings.grid.model_extra or {})}.items():
+        choices = (
+            c for part in _listed(texts, key, settings) for c in Pipeline.of(part).choices.values()
+        )
+        if unused := dict.fromkeys(choice.name for choice in choices if choice.name not in used):
+            raise InputError(
+                f"grid.{key}: nothing in the grid gives {listing(unused)} what it takes. "
+                "`scsteady methods` shows what each method takes."
+            )
+    excluded: set[str] = set()
+    for pattern in settings.grid.exclude:
+        if not (matching := {p.id for p in candidates.values() if _matches(pattern, p)}):
+            raise InputError(
+                f"grid.exclude: {pattern!r} matches no pipeline. Write {'/'.join(PARTS)}, with * "
+                f"for any part. Pipelines are named like {listing(candidates, 3)}."
+            )
+        excluded |= matching
+    if len(excluded) == len(candidates):
+        raise InputError(
+            "The grid, less grid.exclude, leaves no pipeline. List more, or exclude less."
+        )
+    return _within_limit((p for p in candidates.values() if p.id not in excluded), MAX_PIPELINES)
+
+
+def part_variants(text: str, part: str, settings: Settings) -> list[_Part]:
+    """The choices of one part of an id, at every combination of their listed parameter values."""
+    terms = (
+        _within_limit(variants(term, stages, settings.parameters), MAX_PIPELINES)
+        for term, stages in terms_of(text, part)
+    )
+    return _within_limit(product(*terms), MAX_PIPELINES)
+
+
+def _listed(texts: Iterable[str], key: str, settings: Settings) -> list[_Part]:
+    """The distinct entries of one of the grid's lists, which is a part's or a joining stage's."""
+    if key in PARTS:
+        found = (each for text in texts for each in part_variants(text, key, settings))
+    else:
+        found = ((each,) for text in texts for each in variants(text, [key], settings.parameters))
+    return list(dict.fromkeys(_within_limit(found, MAX_PIPELINES)))
+
+
+def _combinations(settings: Settings) -> Iterator[Pipeline]:
+    grid = settings.grid
+    reductions = _listed([*grid.reduce, NONE], REDUCE, settings)
+    methods = [part for part in _listed(grid.method, METHOD, settings) if part[0]]
+    listed = grid.model_extra or {}
+    joined = {s: _listed(listed[s], s, settings) for s in joining_stages() if s in listed}
+    products: list[Iterator[tuple[_Part, ...]]] = []
+    for text in grid.preprocess:
+        if len(parts := split_outside_brackets(text, "/")) != 2:
+            raise InputError(
+                f"grid.preprocess: write {text!r} as impute/normalize, such as none/log."
+            )
+        impute, normalize = parts
+        # Without a normalisation too, for the methods that take counts.
+        normalisations = _listed([normalize, NONE], NORMALIZE, settings)
+        products.append(
+            product(_listed([impute], IMPUTE, settings), normalisations, reductions, methods)
+        )
+    if settings.embedding:
+        products.append(product(_listed([OWN_EMBEDDING], REDUCE, settings), methods))
+    for combination in chain.from_iterable(products):
+        if not (pipeline := Pipeline.of(chain(*combination))).mismatch():
+            for each in _over_joined_stages(pipeline, list(joined.items())):
+                yield from _over_component_axes(each, settings)
+
+
+def _over_joined_stages(
+    pipeline: Pipeline, joined: Sequence[tuple[str, list[_Part]]]
+) -> Iterator[Pipeline]:
+    """With each listed choice that fits. A pipeline that none of a stage's fits goes without."""
+    if not joined:
+        yield pipeline
+        return
+    (stage, listed), *others = joined
+    longer = (Pipeline.of([*pipeline.choices.values(), *part]) for part in listed)
+    fitting = [] if stage in pipeline.choices else [each for each in longer if not each.mismatch()]
+    for each in fitting or [pipeline]:
+        yield from _over_joined_stages(each, others)
+
+
+def _over_component_axes(pipeline: Pipeline, settings: Settings) -> Iterator[Pipeline]:
+    if not pipeline.takes_components:
+        yield pipeline
+        return
+    normalize, given = (
+        pipeline.choices[NORMALIZE],
+        settings.components_of(pipeline.takes_components),
+    )
+    for values in along_axes(
+        {k: v for k, v in given.items() if k not in dict(normalize.components)}
+    ):
+        yield Pipeline(pipeline.choices | {NORMALIZE: normalize.with_components(values)})
+
+
+def _matches(pattern: str, pipeline: Pipeline) -> bool:
+    """Part by part. A pattern may stop early, and need not name what is joined with a +."""
+    texts = split_outside_brackets(pattern, "/")
+    for part, text in zip(PARTS, texts, strict=False):
+        (leading, joined), (first, *more) = (
+            pipeline.in_part(part),
+            split_outside_brackets(text, "+"),
+        )
+        has_joined = all(any(_is_like(term, choice) for choice in joined) for term in more)
+        if not (_is_like(first, leading) and has_joined):
+            return False
+    return len(texts) <= len(PARTS)
+
+
+def _is_like(term: str, choice: Choice | None) -> bool:
+    """The term's brackets must be among the choice's."""
+    glob, brackets = split_brackets(term)
+    shown = {k: value_text(v) for k, v in choice.shown + choice.components} if choice else {}
+    has_values = all(shown.get(key) == _spelling(text) for key, text in brackets.items())
+    return has_values and fnmatchcase(choice.name if choice else NONE, glob)
+
+
+def _spelling(text: str) -> str:
+    try:
+        return value_text(float(text))
+    except ValueError:
+        return text
+
+
+def _within_limit(items: Iterable[_Item], most: int) -> list[_Item]:
+    taken = list(islice(items, most + 1))
+    if len(taken) > most:
+        raise InputError(
+            f"The grid has over {MAX_PIPELINES:,} pipelines, which is the limit. "
+            "List fewer values, or exclude combinations."
+        )
+    return taken

@@ -1,0 +1,193 @@
+"""The plan: a pure function from data and settings to analyses and the steps they share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...analyses.analysis import Analysis
+from ...analyses.answers.table import answers
+from ...core.dataset import Dataset, Source
+from ...core.errors import InputError, collect_notes
+from ...core.pipeline_table import PipelineTable
+from ...core.steps import Step
+from ...methods.pipeline import Pipeline, pipeline_table
+from ...methods.plugin import Plugin
+from ...methods.registry import create
+from ...methods.stages import STAGES
+from ...methods.subset import Subset
+from ...reports.findings import lost_groups
+from ...reports.glossary import counted
+from ..settings.options import Settings
+from ..settings.resolving import resolve_settings, to_toml
+from .grid import pipelines_of
+from .inputs import read_dataset, require_enough
+from .step_builder import StepBuilder
+from .subsets import subsets_of
+
+_MIN_SUBSET_SIZE = 10
+_THRESHOLDS = ("mads", "gene_percent", "mito_percent")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`notes` are those from reading the input, and `files` the user's files that were read."""
+
+    dataset: Dataset
+    settings: Settings
+    pipelines: list[Pipeline]
+    subsets: list[Subset]
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+    _builders: dict[tuple[str, int], StepBuilder] = field(default_factory=dict)
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+    @property
+    def n_repeats(self) -> int:
+        return self.settings.repeats
+
+    @cached_property
+    def table(self) -> PipelineTable:
+        return pipeline_table(self.pipelines)
+
+    @cached_property
+    def same_as(self) -> dict[str, str]:
+        """For each subset that repeats an earlier one, that one's name."""
+        first = {subset.content: subset.name for subset in reversed(self.subsets)}
+        return {s.name: first[s.content] for s in self.subsets if first[s.content] != s.name}
+
+    @property
+    def distinct_subsets(self) -> list[Subset]:
+        return [subset for subset in self.subsets if subset.name not in self.same_as]
+
+    @cached_property
+    def analyses(self) -> list[Analysis]:
+        return [self.analysis(pipeline, s) for s in self.subsets for pipeline in self.pipelines]
+
+    @cached_property
+    def to_compute(self) -> list[Analysis]:
+        """The analyses that are neither skipped nor on a subset that repeats another."""
+        return [a for a in self.analyses if not a.skipped and not a.same_as]
+
+    @cached_property
+    def answer_steps(self) -> list[tuple[str, Step]]:
+        """What the answers need beyond the grid, each step with the name of its task."""
+        tasks = (task for answer in answers().values() for task in answer.steps(self).items())
+        return [(name, step) for name, steps in tasks for step in steps]
+
+    @property
+    def plugins(self) -> dict[str, Plugin]:
+        """One instance of each plug-in that the settings choose, by name."""
+        optional = (axis for axis, choice in self.subsets[0].filters.items() if choice is None)
+        filters = filter(None, (self.subsets[-1].filters[axis] for axis in optional))
+        chosen = [choice.plugin for choice in filters]
+        chosen += [plugin for pipeline in self.pipelines for plugin in pipeline.plugins]
+        chosen += [create(stage.usual) for stage in STAGES if stage.usual]
+        return {plugin.spec.name: plugin for plugin in chosen}
+
+    def counts_step(self, subset: Subset) -> Step:
+        return self._builder(subset, self.seed).counts
+
+    def analysis(self, pipeline: Pipeline, subset: Subset, seed: int | None = None) -> Analysis:
+        builder = self._builder(subset, self.seed if seed is None else seed)
+        skipped = builder.unmet_need(pipeline)
+        if subset in self.subsets and min(len(subset.cells), len(subset.genes)) < _MIN_SUBSET_SIZE:
+            skipped = f"this subset keeps fewer than {_MIN_SUBSET_SIZE} cells or genes"
+        steps = {} if skipped else builder.steps(pipeline)
+        return Analysis(subset, pipeline, steps, skipped, self.same_as.get(subset.name))
+
+    def selections(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The cell and gene positions of every subset in use, the answers' own included."""
+        _ = self.analyses, self.answer_steps  # planning them makes their builders
+        return [(builder.cells, builder.genes) for builder in self._builders.values()]
+
+    def _builder(self, subset: Subset, seed: int) -> StepBuilder:
+        if (subset.content, seed) not in self._builders:
+            builder = StepBuilder.of_subset(self.dataset, self.settings, subset)
+            self._builders[subset.content, seed] = builder.with_seed(seed)
+        return self._builders[subset.content, seed]
+
+    def to_toml(self) -> str:
+        """The resolved settings."""
+        return to_toml(self.settings, self.plugins)
+
+    def outline(self) -> list[str]:
+        """Lines on the input, the grid, and what is skipped or lost."""
+        counts, time = self.dataset.counts, self.dataset.time
+        return [
+            f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes",
+            *([f"Time order: {' < '.join(time.names)}"] if time else []),
+            *(f"Note: {text}" for text in self.notes),
+            f"Grid: {counted(len(self.subsets), 'subset')} ({len(self.distinct_subsets)} distinct) "
+            f"× {len(self.pipelines)} pipelines = {len(self.analyses):,} analyses",
+            *(f"Skipped ({n} analyses): {reason}." for reason, n in self.skip_reasons().items()),
+            *(f"Warning: {text}" for text in lost_groups(self.group_table())),
+        ]
+
+    def skip_reasons(self) -> Counter[str]:
+        """How many analyses are skipped for each reason."""
+        return Counter(analysis.skipped for analysis in self.analyses if analysis.skipped)
+
+    def subset_table(self) -> pd.DataFrame:
+        """What each subset keeps."""
+        return pd.DataFrame(
+            {
+                "subset": subset.name,
+                **{name: _threshold(subset, name) for name in _THRESHOLDS},
+                "cells": len(subset.cells),
+                "genes": len(subset.genes),
+                "cells_emptied": subset.n_emptied,
+                "median_mito_percent": pd.Series(self.dataset.mito_percent[subset.cells])
+                .dropna()
+                .median(),
+                "same_as": self.same_as.get(subset.name, ""),
+            }
+            for subset in self.subsets
+        )
+
+    def group_table(self) -> pd.DataFrame:
+        """What each subset keeps of each time point, batch, given cluster and the root."""
+        rows = []
+        for column in ("time", "batch", "clusters", "root"):
+            if (groups := getattr(self.dataset, column)) is None:
+                continue
+            size = len(groups.names) + 1
+            totals = np.bincount(groups.labels + 1, minlength=size)[1:]
+            for subset in self.subsets:
+                kept = np.bincount(groups.labels[subset.cells] + 1, minlength=size)[1:]
+                rows += [
+                    (subset.name, column, *row)
+                    for row in zip(groups.names, kept, totals, strict=True)
+                ]
+        return pd.DataFrame(rows, columns=["subset", "column", "group", "kept", "total"])
+
+
+def plan_study(source: Source, options: Mapping[str, Any]) -> Plan:
+    """Read an input, and lay out every analysis under these options. Nothing is written."""
+    settings = resolve_settings(**options)
+    with collect_notes() as notes:
+        dataset = read_dataset(source, settings)[0]
+        require_enough(dataset.counts)
+        pipelines, subsets = pipelines_of(settings), subsets_of(dataset, settings)
+    files = tuple(Path(file) for file in (source, settings.obs) if isinstance(file, str | Path))
+    plan = Plan(dataset, settings, pipelines, subsets, tuple(notes), files)
+    if not plan.to_compute:
+        remedy = " Put none/log or none/rank in grid.preprocess." if dataset.normalised else ""
+        raise InputError(f"No analysis can run: {'; '.join(plan.skip_reasons())}.{remedy}")
+    return plan
+
+
+def _threshold(subset: Subset, parameter: str) -> float:
+    """The value that one of a subset's filters has for this parameter; NaN if none has it."""
+    plugins = (choice.plugin for choice in subset.filters.values() if choice)
+    return next((getattr(each, parameter) for each in plugins if hasattr(each, parameter)), np.nan)

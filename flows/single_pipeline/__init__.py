@@ -1,0 +1,1 @@
+"""One pipeline in this process, with no study and no Prefect."""

@@ -1,0 +1,136 @@
+"""One linear pseudotime for a whole input, in this process and with no study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import anndata
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ...analyses.correlation import spearman
+from ...analyses.direction import find_direction
+from ...analyses.structure.verdict import CONTINUOUS, judge_structure
+from ...core.dataset import Dataset, require_at_most
+from ...core.errors import note
+from ...core.numerics.ranks import unit_interval
+from ...core.reading.annotations import as_root, find_column
+from ...core.reading.counts import counts_of
+from ...core.reading.droplets import called_cells
+from ...core.reading.features import foreign_features
+from ...core.reading.time_order import as_positions
+from ...core.trajectory import Trajectory
+from ...core.values import Counts
+from ...methods.pipeline import Pipeline
+from ...reports.structure_text import structure_cautions, verdict_sentence
+from ...shaper.plus import order_counts
+from ..planning.inputs import MAX_CELLS, require_enough
+from ..planning.step_builder import StepBuilder
+from ..planning.subsets import detected_subset
+from ..settings.options import Settings
+from ..settings.presets import PUBLISHED_PIPELINES
+from .replay import Replay
+
+MAX_ORDERED_CELLS = 2_000_000
+_WEAK_TIME = 0.3
+_MIDDLE = (0.3, 0.7)
+
+
+@dataclass(frozen=True)
+class OrderedCells:
+    """A pseudotime, the coordinates that it came from, and plain facts about it."""
+
+    counts: Counts
+    trajectory: Trajectory
+    points: np.ndarray
+    about: dict[str, Any]
+
+
+def cell_limit(*, published: bool) -> int:
+    """The most cells that can be ordered."""
+    return MAX_CELLS if published else MAX_ORDERED_CELLS
+
+
+def order_cells(
+    adata: anndata.AnnData, obs: pd.DataFrame, settings: Settings, *, published: bool
+) -> OrderedCells:
+    """Order the cells, turn the result by the root or time, and note if it is not one line."""
+    require_at_most(cell_limit(published=published), adata.n_obs)
+    root, time, seed = settings.root, settings.time, settings.seed
+    counts = _own_counts(adata, settings)
+    require_enough(counts)
+    rooted = as_root(obs, root, counts.cells).labels == 0 if root else None
+    times = None
+    if time:
+        column = find_column(obs, time, "--time")
+        times = as_positions(column, settings.time_order, counts.cells, "--time")
+
+    # One thread, so that the numbers do not depend on the machine's number of cores.
+    with threadpool_limits(1):
+        structure = judge_structure(counts, rng=np.random.default_rng(seed))
+        if published:
+            pseudotime, uncertainty, points = _published(counts, settings)
+        else:
+            result = order_counts(counts, rng=np.random.default_rng(seed))
+            pseudotime, uncertainty, points = result.pseudotime, result.uncertainty, result.points
+    reverse, direction = find_direction(pseudotime, rooted, times)
+    pseudotime = 1 - pseudotime if reverse else pseudotime
+
+    facts = structure.facts()
+    about = {
+        "method": "scshaper" if published else "scshaper_plus",
+        "seed": seed,
+        "direction": direction,
+        "structure": structure.verdict,
+        "one_line": structure.verdict == CONTINUOUS and structure.n_lineages == 1,
+        "verdict": verdict_sentence(facts),
+    }
+    if not about["one_line"]:
+        note(f"The data does not look like one line. {about['verdict']}")
+    for caution in (*structure_cautions(facts), *_against_labels(pseudotime, rooted, times)):
+        note(caution)
+    trajectory = Trajectory.line(pseudotime, cells=counts.cells, uncertainty=uncertainty)
+    return OrderedCells(counts, trajectory, points, about)
+
+
+def _own_counts(adata: anndata.AnnData, settings: Settings) -> Counts:
+    """The counts without spike-ins, and with none for barcodes below `min_counts`."""
+    counts = counts_of(adata, settings.layer, normalised=settings.normalised)
+    called = called_cells(counts.values, settings.least_counts)
+    if features := foreign_features(counts.genes, adata.var, keep_spike_ins=False):
+        counts = counts.take(np.arange(len(called)), np.flatnonzero(~features.columns["foreign"]))
+    return counts if called.all() else replace(counts, values=counts.values * called[:, None])
+
+
+def _published(counts: Counts, settings: Settings) -> tuple[np.ndarray, None, np.ndarray]:
+    dataset = Dataset(counts)
+    builder = StepBuilder.of_subset(dataset, settings, detected_subset(dataset))
+    steps, replay = builder.steps(Pipeline.parse(PUBLISHED_PIPELINES["scshaper"], {})), Replay()
+    embedding, result = (replay.value(steps[stage]) for stage in ("reduce", "trajectory"))
+    for text in replay.notes:
+        note(text)
+    if n_empty := counts.n_cells - len(builder.cells):
+        note(f"{n_empty} cells have no counts, and so no pseudotime")
+    placed = np.full((counts.n_cells, 1 + embedding.values.shape[1]), np.nan)
+    placed[builder.cells] = np.column_stack([unit_interval(result.pseudotime), embedding.values])
+    return placed[:, 0], None, placed[:, 1:]
+
+
+def _against_labels(
+    pseudotime: np.ndarray, rooted: np.ndarray | None, times: np.ndarray | None
+) -> list[str]:
+    cautions = []
+    if rooted is not None:
+        start = pd.Series(pseudotime[rooted]).dropna().median()
+        if np.isnan(start):
+            cautions.append("The root has no counts, so it cannot give the direction.")
+        elif _MIDDLE[0] < start < _MIDDLE[1]:
+            cautions.append(
+                f"The root lies in the middle of the line (at {start:.2f}), as if two lineages "
+                "left it. Try a branching method, such as scshaper_tree."
+            )
+    if times is not None and not (rho := spearman(pseudotime, times)) >= _WEAK_TIME:
+        cautions.append(f"The ordering does not follow the time column (Spearman's ρ = {rho:.2f}).")
+    return cautions

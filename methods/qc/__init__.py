@@ -1,0 +1,1 @@
+"""Filters of cells and genes. Each combination of them is a subset."""

@@ -1,0 +1,1 @@
+"""Rankings of genes. The principal components take the first `n_hvg`."""

@@ -1,0 +1,1 @@
+"""A module and a template for each answer, under the answer's name."""

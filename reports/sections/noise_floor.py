@@ -1,0 +1,34 @@
+"""How well pipelines agree, beside what chance alone does."""
+
+import pandas as pd
+
+from ..glossary import BANDS, RESULTS, counted, in_words
+from ..section import Card, Section
+from ..stored_study import StoredStudy
+
+_AGREES = dict(zip(dict(BANDS).values(), ("yes", "mostly", "partly", "hardly"), strict=True))
+
+
+def _card(study: StoredStudy) -> Card:
+    floors, sentences, shorts = study.table("noise_floor"), [], []
+    for kind in study.kinds:
+        floor = floors[floors["result"] == kind]
+        if pd.isna(pipelines := study.facts["agreement"].get(kind)):
+            sentences.append(f"There are no two results to compare for the {RESULTS[kind]}.")
+            continue
+        shorts.append(f"{RESULTS[kind]}: {_AGREES[in_words(pipelines)]}")
+        sentences.append(
+            f"For the {RESULTS[kind]}, two pipelines agree at {pipelines:.2f} on average, "
+            f"where a new seed gives {floor['seed'].mean():.2f} and 80% of the cells "
+            f"{floor['subsample'].mean():.2f}."
+        )
+    warnings = []
+    if n_failed := study.summary["analyses"]["failed"]:
+        warnings.append(f"{n_failed:,} analyses failed, and are left out of these scores.")
+    if n_failed := floors["failed"].sum():
+        warnings.append(f"{counted(n_failed, 'repeat')} failed: see scores/repeats.csv.")
+    short = "; ".join(shorts).capitalize() or "Not tested"
+    return Card("Would another pipeline agree?", short, sentences, warnings)
+
+
+SECTION = Section(anchor="agreement", title="Agreement", card=_card)

@@ -1,0 +1,40 @@
+"""Where the user's own clusters and pseudotimes stand."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..glossary import RESULTS, in_words
+from ..section import Card, Section
+from ..stored_study import StoredStudy
+
+
+def _card(study: StoredStudy) -> Card | None:
+    if not (rows := study.table("compared").to_dict("records")):
+        return None
+    warnings = [
+        f"{row['column']!r} would not be recommended: {row['reason']}."
+        for row in rows
+        if row["reason"]
+    ]
+    if len(rows) > 1:
+        short = "See each column"
+    elif pd.isna(score := rows[0]["consensus"]):
+        short = "Not compared"
+    else:
+        short = f"It and the consensus are {in_words(score)}"
+    return Card("Where does mine stand?", short, list(map(_placed, rows)), warnings)
+
+
+def _placed(row: dict[str, Any]) -> str:
+    name, things = repr(row["column"]), RESULTS[row["result"]]
+    if pd.isna(row["consensus"]):
+        return f"{name} cannot be compared: this grid has no {things} on its cells."
+    return (
+        f"{name} agrees with the consensus {things} at {row['consensus']:z.2f}, which is better "
+        f"than {row['better_than']:.0%} of the pipelines. It is closest to {row['closest']} "
+        f"({row['closest_score']:.2f})."
+    )
+
+
+SECTION = Section(anchor="yours", title="Your results", card=_card)
