@@ -97,7 +97,7 @@ def register(
         raise ValueError(f"{name!r} cannot name a plug-in: use lower-case letters, digits and _")
 
     def decorate(plugin: type[Class]) -> type[Class]:
-        if not (dataclasses.is_dataclass(plugin) and vars(plugin)["__dataclass_params__"].frozen):
+        if not getattr(vars(plugin).get("__dataclass_params__"), "frozen", False):
             raise TypeError(f"Put @dataclass(frozen=True, kw_only=True) under @register on {name}")
         reserved = [key for key in COMPONENT_SETTINGS if key in plugin.__dataclass_fields__]
         if stage == "normalize" and reserved:

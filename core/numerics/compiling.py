@@ -19,6 +19,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
 
     numba's own cache sits beside the source, where it outlives an uninstall and shadows the next
     install. It also misses a change to a kernel or constant that comes from another file.
+
+    A kernel that rounds, and that a `fastmath` kernel calls, needs `inline="always"`. Otherwise it
+    is optimised twice, and a first run uses one copy and cached runs the other.
     """
 
     def decorate(function: Function) -> Function:

@@ -75,7 +75,7 @@ def _iterate(
     return labels, centres[:k]
 
 
-@compiled(fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE, inline="always")
 def _nearest_by_differences(
     block: np.ndarray, centres: np.ndarray, nearest: np.ndarray, best: np.ndarray
 ) -> None:
@@ -94,7 +94,7 @@ def _nearest_by_differences(
             best[i], nearest[i] = least, label
 
 
-@compiled(fastmath=VECTORISE)
+@compiled(fastmath=VECTORISE, inline="always")
 def _nearest_by_products(
     products: np.ndarray, centres: np.ndarray, nearest: np.ndarray, best: np.ndarray
 ) -> None:

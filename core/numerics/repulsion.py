@@ -9,7 +9,7 @@ _OPENING = 0.5  # Barnes and Hut's θ, taken from the nearest point of a whole b
 _SMOOTH = 0.04  # the kernel is nearly flat within this squared distance
 
 
-@compiled(fastmath=VECTORISE, error_model="numpy")
+@compiled(fastmath=VECTORISE, error_model="numpy", inline="always")
 def repel(
     layout: np.ndarray, targets: np.ndarray, sources: np.ndarray, n_sources: int, push: np.ndarray
 ) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.numerics.compiling import compiled
 
 
-@compiled(error_model="numpy")
+@compiled(error_model="numpy", inline="always")
 def polygammas(x: float) -> tuple[float, float]:
     """Digamma and trigamma, by recurrence up to 12 and then their asymptotic series."""
     digamma = trigamma = 0.0
