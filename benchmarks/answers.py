@@ -25,7 +25,7 @@ from scsteady.flows import outputs
 from scsteady.flows.evidence import plan_evidence
 from scsteady.flows.planning.plan import make_plan, read_dataset
 from scsteady.flows.prefect.connection import prefect_connection
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.settings.resolving import resolve_settings
 from scsteady.methods import Counts, Embedding, Expression, Trajectory, create, register
 
 RIGHT_VERDICTS = {
@@ -215,7 +215,7 @@ def cost(folder: Path) -> None:
             study = scsteady.run(
                 adata, folder / name, time="time", workers=2, progress=False, **options
             )
-        total, settings = time.perf_counter() - started, Settings.resolve(time="time", **options)
+        total, settings = time.perf_counter() - started, resolve_settings(time="time", **options)
         plan = make_plan(read_dataset(adata, settings)[0], settings)
         grid = {step.key for analysis in plan.to_compute for step in analysis.result.lineage()}
         extra = {s.key for _, step in plan_evidence(plan).wanted() for s in step.lineage()} - grid

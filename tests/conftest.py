@@ -14,13 +14,12 @@ from threadpoolctl import threadpool_limits
 
 import scsteady
 
-from helpers import TWO_SUBSETS, as_counts, processes_of
+from helpers import CHECKOUT, TWO_SUBSETS, as_counts, processes_of
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 os.environ["PJRT_NPROC"] = "1"  # as in a study's workers; the tests run in two processes
-CHECKOUT = Path(__file__).parents[1]
 
 
 @pytest.hookimpl(tryfirst=True)

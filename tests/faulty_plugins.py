@@ -3,6 +3,7 @@
 import ctypes
 import os
 import resource
+import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,17 +27,21 @@ class FirstAxis:
 @register("trajectory", name="flaky", version=1, random=False)
 @dataclass(frozen=True, kw_only=True)
 class Flaky:
-    """Misbehave on subsets below a size, for as long as a file exists."""
+    """Misbehave on subsets within a range of sizes, for as long as a file exists."""
 
     fault: str = "raise"
+    at_least: int = 0
     below: int = 10**6
     while_exists: str = "/"
 
     def run(self, embedding, *, rng):
         order = embedding.values[:, 0]
-        if embedding.n_cells < self.below and Path(self.while_exists).exists():
+        if self.at_least <= embedding.n_cells < self.below and Path(self.while_exists).exists():
             if self.fault == "exit":
                 os._exit(1)
+            if self.fault == "parent":
+                os.kill(os.getppid(), signal.SIGKILL)
+                time.sleep(60)
             if self.fault == "hang":
                 ctypes.PyDLL(None).sleep(600)  # as native code that never lets Python run
             while self.fault == "wait" and Path(self.while_exists).exists():

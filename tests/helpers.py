@@ -1,18 +1,22 @@
+import shutil
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 from scipy.stats import spearmanr
 
-from scsteady.flows.planning.plan import make_plan, read_dataset
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.planning.plan import plan_study
 from scsteady.methods import Counts, call, create
+from scsteady.methods.pipeline import Pipeline, pipeline_table
 from scsteady.methods.shared.components import PrincipalComponents
 
+CHECKOUT = Path(__file__).parents[1]
+LAYERS = ["core", "datasets", "shaper", "methods", "analyses", "reports", "flows", "api"]
 TWO_SUBSETS = {"mads": [1, 4], "gene_percents": [1]}
 ONE_SUBSET = {"mads": [4], "gene_percents": [1]}
 SMALL_GRID = {
@@ -30,6 +34,18 @@ def cli(*arguments, **options):
     return subprocess.run(
         command(*arguments), capture_output=True, text=True, timeout=400, **options
     )
+
+
+def copy_package(folder):
+    """The source as `folder/scsteady`, which a process in `folder` imports in place of ours."""
+    package = folder / "scsteady"
+    for layer in LAYERS:
+        shutil.copytree(
+            CHECKOUT / layer, package / layer, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for file in (*CHECKOUT.glob("*.py"), CHECKOUT / "py.typed"):
+        shutil.copy(file, package)
+    return package
 
 
 def free_port():
@@ -87,8 +103,13 @@ def run_plugin(name, data, parameters=None, seed=0, **needs):
     return call(create(name, parameters), data, rng=np.random.default_rng(seed), **needs)
 
 
+def principal_components(expression, **settings):
+    ranking = run_plugin("variance", expression)
+    return PrincipalComponents(**settings).run(expression, rng=None, ranking=ranking)
+
+
 def components_of(adata):
-    return PrincipalComponents().run(run_plugin("log", as_counts(adata.X)), rng=None)
+    return principal_components(run_plugin("log", as_counts(adata.X)))
 
 
 def pearson(a, b):
@@ -100,8 +121,11 @@ def spearman(a, b):
 
 
 def plan_of(adata, **options):
-    settings = Settings.resolve(**options)
-    return make_plan(read_dataset(adata, settings)[0], settings)
+    return plan_study(adata, options)
+
+
+def table_of(pipelines):
+    return pipeline_table([Pipeline.parse(pipeline, {}) for pipeline in pipelines])
 
 
 def steps_of(plan):

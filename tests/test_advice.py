@@ -10,35 +10,41 @@ from sklearn.metrics import adjusted_rand_score
 
 from scsteady import InputError, simulate
 from scsteady.analyses.answers.attribution.effects import attribute
+from scsteady.analyses.answers.confounders import Confounders
 from scsteady.analyses.answers.consensus.clusters import cluster_consensus, stability
-from scsteady.analyses.answers.consensus.combining import Advice
+from scsteady.analyses.answers.consensus.combining import Consensus
 from scsteady.analyses.answers.consensus.ranking import rank_pipelines, recommend
+from scsteady.analyses.answers.noise_floor.agreement import Agreement
+from scsteady.analyses.answers.noise_floor.repeats import plan_repeats
 from scsteady.analyses.answers.votes import subset_votes, threshold_pairs
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.dataset import Dataset
 from scsteady.core.reading.own_results import read_embedding, read_result
-from scsteady.flows.evidence import plan_evidence
-from scsteady.methods import Clusters, Groups, Trajectory
-from scsteady.methods.shared.subsets import Subset
+from scsteady.methods import Clusters, Groups, Trajectory, create
+from scsteady.methods.choice import Choice
+from scsteady.methods.subset import Subset
 
-from helpers import SMALL_GRID, names, pearson, plan_of, spearman
+from helpers import SMALL_GRID, names, pearson, plan_of, spearman, table_of
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
 
 def advice_on(adata, results, guided=(), **options):
     data = Dataset.from_anndata(adata, adata.obs, **options)
-    advice = Advice(data, "all", judge_structure(data.counts, rng=np.random.default_rng(0)), None)
+    structure = judge_structure(data.counts, rng=np.random.default_rng(0))
+    advice = Consensus(data, "all", structure, Confounders.of(data, structure.components), None)
     for name, values in results.items():
         make = Clusters if np.asarray(values).dtype.kind in "ib" else Trajectory.line
         result = make(np.asarray(values), cells=data.counts.cells)
-        advice.members.append(advice.member("all", name, result, 1, "time" * (name in guided)))
+        advice.members.append(
+            advice.member("all", name, result, 1, "time" if name in guided else "")
+        )
     return advice
 
 
 def ranking_of(advice, kind, **failed):
     attempted = {member.pipeline: {"all": 1} for member in advice.voting(kind)} | failed
-    return rank_pipelines(advice.consensus()[kind], advice.voting(kind), attempted, "all")
+    return rank_pipelines(advice.by_kind()[kind], advice.voting(kind), attempted, "all")
 
 
 def test_an_ordering_and_its_reverse_give_one_consensus(line):
@@ -132,7 +138,10 @@ def test_arbitrary_cuts_of_a_group_leave_the_consensus_and_lower_its_stability(r
 
 def test_votes_and_thresholds_that_barely_bite():
     def subset(mads, percent, n_cells, n_genes):
-        return Subset(mads, percent, np.nan, np.arange(n_cells), np.arange(n_genes), 0, "")
+        on_cells = {"cell threshold": Choice(create("mad", {"mads": mads}))}
+        on_genes = {"gene threshold": Choice(create("detection", {"gene_percent": percent}))}
+        name = f"{mads}mad_{percent}pct"
+        return Subset(name, on_cells, on_genes, np.arange(n_cells), np.arange(n_genes), 0, "")
 
     subsets = [
         subset(4, 1, 1000, 500),
@@ -152,30 +161,32 @@ def test_votes_and_thresholds_that_barely_bite():
 
 def test_attribution_counts_only_what_a_new_seed_does_not_explain():
     rows = [
-        ("none/log/umap/m", "none/rank/umap/m", 0.5),
-        ("none/log/umap/m", "a/log/umap/m", 0.8),
-        ("none/rank/umap/m", "a/log/umap/m", 0.0),
+        ("none/log/umap/leiden", "none/rank/umap/leiden", 0.5),
+        ("none/log/umap/leiden", "drimpute/log/umap/leiden", 0.8),
+        ("none/rank/umap/leiden", "drimpute/log/umap/leiden", 0.0),
     ]
     pairs = pd.DataFrame(rows, columns=["first", "second", "score"])
-    repeats = pd.DataFrame({"pipeline": ["none/log/umap/m"], "change": "seed", "score": 0.8})
+    repeats = pd.DataFrame({"pipeline": ["none/log/umap/leiden"], "change": "seed", "score": 0.8})
     across = pd.DataFrame(columns=["pipeline", "first", "second", "score"])
-    effects = attribute(pairs, across, {"gene threshold": set()}, repeats).set_index("axis")
+    table, thresholds = table_of({*pairs["first"], *pairs["second"]}), {"gene threshold": set()}
+    effects = attribute(Agreement(pairs, across, repeats), thresholds, table).set_index("axis")
     assert effects.index.tolist() == ["normalize", "impute", "gene threshold"]
     assert_allclose(effects["effect"], [0.3, 0, np.nan], atol=1e-12)
 
 
 def test_repeats_reseed_what_is_random_and_keep_a_lone_root(line):
     grid = SMALL_GRID | {"preprocess": ["drimpute/log", "none/log"], "method": ["scshaper", "dpt"]}
-    repeats = plan_evidence(plan_of(line, grid=grid, root="cell3", repeats=12)).repeats
-    assert {r.analysis.pipeline.id for r in repeats} == {
+    repeats = plan_repeats(plan_of(line, grid=grid, root="cell3", repeats=12))
+    assert {r.original.pipeline.id for r in repeats} == {
         "none/log/pca/scshaper",
         "none/log/none/dpt",
     }
     assert len(repeats) == 2 * 2 * 12
-    assert len({r.result.key for r in repeats}) == 3 * 12 + 1
-    assert {
-        r.result.inputs["root"].value.n_cells for r in repeats if "root" in r.result.inputs
-    } == {120, 150}
+    assert len({r.again.key for r in repeats}) == 3 * 12 + 1
+    assert {r.again.inputs["root"].value.n_cells for r in repeats if "root" in r.again.inputs} == {
+        120,
+        150,
+    }
 
 
 @pytest.mark.parametrize(

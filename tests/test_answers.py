@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 import scsteady
 from scsteady import AnalysisNote, InputError, simulate
 from scsteady.core.study_folder import StudyFolder
-from scsteady.reports.answers import Answers
+from scsteady.reports.section import cards_of
+from scsteady.reports.stored_study import StoredStudy
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import ONE_SUBSET, SMALL_GRID
@@ -23,7 +24,7 @@ def run(adata, folder, **options):
 
 
 def answers_of(study):
-    return Answers(StudyFolder(study.path)).all()
+    return cards_of(StoredStudy(StudyFolder(study.path)))
 
 
 def test_a_line_gets_a_consensus_robust_genes_and_a_recommendation(line, line_study):
@@ -130,6 +131,7 @@ def test_a_fork_is_never_forced_onto_one_line_and_the_users_results_are_placed(b
     def check(page):
         assert "Yes, and it branches" in page.locator("#answers").inner_text()
         assert "'<b>mine' agrees" in page.locator("#answers").inner_text()
+        assert "<b>mine" in page.locator("#yours").inner_text()
         assert "2 lineages in" in page.locator("#structure").inner_text()
 
     browse(study.path, check)

@@ -10,7 +10,7 @@ from scsteady import InputError
 from scsteady.api.cli import app
 from scsteady.flows.benchmark import cases
 from scsteady.flows.benchmark.contenders import contenders
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.settings.resolving import resolve_settings
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import stored_files
@@ -85,7 +85,7 @@ def test_the_parameter_study_as_a_grid(prefect_server, tmp_path, monkeypatch):
 
 def test_a_name_stands_for_its_usual_pipeline():
     listed = "scorpius, SCSHAPER(k_max=9,span=0.2),slingshot,scshaper_plus,none/log/none/scorpius"
-    assert [pipeline.id for pipeline in contenders(listed, Settings.resolve()).values()] == [
+    assert [pipeline.id for pipeline in contenders(listed, resolve_settings()).values()] == [
         "none/log/none/scorpius",
         "none/log(n_hvg=all,n_pcs=50)/tsne(init=random,n_components=3)/scshaper(k_max=9,span=0.2)",
         "none/log/pca/slingshot",

@@ -12,10 +12,20 @@ import tomli_w
 
 import scsteady
 from scsteady import InputError
-from scsteady.flows.workers import admission, machine
+from scsteady.flows.execution.admission import processes_on
+from scsteady.flows.planning import machine
 
 import faulty_plugins  # noqa: F401 - registers them
-from helpers import TWO_SUBSETS, command, free_port, tables_of, wait_until, waiting_workers
+from helpers import (
+    ONE_SUBSET,
+    SMALL_GRID,
+    TWO_SUBSETS,
+    command,
+    free_port,
+    tables_of,
+    wait_until,
+    waiting_workers,
+)
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -35,7 +45,7 @@ class Cluster:
 
     def wait_for(self, n_workers):
         with distributed.Client(self.address, timeout=100, set_as_default=False) as client:
-            client.wait_for_workers(n_workers, timeout=100)
+            wait_until(lambda: len(client.nthreads()) >= n_workers)
 
 
 @pytest.fixture
@@ -66,7 +76,7 @@ def test_a_cluster_gives_the_local_tables_and_checks_its_workers(
         options = {"time": "time", "subsets": TWO_SUBSETS, "progress": False}
         scsteady.run(shuffled, folder, scheduler=cluster.address, **options)
 
-    monkeypatch.setattr("scsteady.flows.rounds.LocalPool", None)
+    monkeypatch.setattr("scsteady.flows.prefect.flow_run.LocalWorkers", None)
     run("study")
     assert tables_of(workspace / "study") == tables_of(line_study.path)
 
@@ -116,17 +126,71 @@ def test_a_study_survives_a_lost_worker_and_a_killed_client_leaves_nothing_runni
     assert re.search("Error: The Dask cluster was lost", (workspace / "run.log").read_text())
 
 
+@pytest.mark.slow
+def test_an_adaptive_cluster_scales_up_from_no_worker(line, prefect_server, no_report, tmp_path):
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with distributed.LocalCluster(
+        n_workers=0, local_directory=tmp_path / "dask", **loopback
+    ) as cluster:
+        cluster.adapt(minimum=0, maximum=2, interval="200ms")
+        assert not cluster.workers
+        options = {"subsets": TWO_SUBSETS, "grid": SMALL_GRID, "progress": False}
+        study = scsteady.run(
+            line, tmp_path / "study", scheduler=cluster.scheduler_address, **options
+        )
+        assert study.summary["analyses"] == {"planned": 8, "done": 8, "failed": 0, "skipped": 0}
+        wait_until(lambda: not cluster.workers, 60)
+
+
+@pytest.mark.slow
+def test_a_worker_that_joins_late_is_checked_too(launch, workspace, line, prefect_server):
+    (old := workspace / "old/scsteady-0.0.1.dist-info").mkdir(parents=True)
+    (old / "METADATA").write_text("Name: scsteady\nVersion: 0.0.1\n")
+    cluster = Cluster(launch, workspace)
+    cluster.wait_for(0)
+
+    def join_once_asked():
+        with distributed.Client(cluster.address, set_as_default=False) as client:
+            wait_until(
+                lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+            )
+        cluster.add("late", PYTHONPATH=str(old.parent))
+
+    threading.Thread(target=join_once_asked, daemon=True).start()
+    with pytest.raises(InputError, match=r"scsteady is 0\.0\.1 there"):
+        scsteady.run(line, "study", grid=SMALL_GRID, scheduler=cluster.address, progress=False)
+    assert not (workspace / "study/scratch").exists()
+
+
+@pytest.mark.slow
+def test_a_step_that_keeps_killing_its_worker_fails_alone(
+    launch, workspace, line, prefect_server, no_report, monkeypatch
+):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
+    cluster = Cluster(launch, workspace)
+    cluster.add("only")
+    cluster.wait_for(1)
+    options = {"subsets": ONE_SUBSET, "repeats": 1, "workers": 1, "progress": False}
+    grid = {"preprocess": "none/log", "reduce": "pca", "method": ["leiden", "flaky(fault=parent)"]}
+    parameters = {"flaky": {"at_least": 140}}
+    study = scsteady.run(
+        line, "study", grid=grid, parameters=parameters, scheduler=cluster.address, **options
+    )
+    assert study.analyses["status"].tolist() == ["done", "failed"]
+    assert "kept leaving" in study.analyses["reason"][1]
+
+
 def test_a_missing_scheduler_is_named(line, tmp_path, monkeypatch):
-    monkeypatch.setattr("scsteady.flows.workers.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("scsteady.flows.execution.cluster._CONNECT_SECONDS", 0.2)
     with pytest.raises(InputError, match="No Dask scheduler answers"):
         scsteady.run(line, tmp_path, scheduler=f"tcp://127.0.0.1:{free_port()}")
 
 
-def test_a_workers_memory_limits_its_slots():
-    assert admission.slots_on("a", {"nthreads": 8, "memory_limit": 7e9}, 2e9) == 3
-    assert admission.slots_on("a", {"nthreads": 8, "memory_limit": None}, 2e9) == 8
+def test_a_workers_memory_limits_its_processes():
+    assert processes_on("a", 8, 7e9, 2e9) == 3
+    assert processes_on("a", 8, None, 2e9) == 8
     with pytest.raises(InputError, match=r"needs about 2\.0 GB"):
-        admission.slots_on("a", {"nthreads": 8, "memory_limit": 1e9}, 2e9)
+        processes_on("a", 8, 1e9, 2e9)
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(
     run(preprocess=["none/log"], method=["leiden"])
     before, stored = state(), stored_files(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr("scsteady.flows.workers.process.start", faulty_plugins.start_on_a_full_disk)
+        patch.setattr("scsteady.flows.execution.process.start", faulty_plugins.start_on_a_full_disk)
         with pytest.raises(StorageError, match="free some space"):
             run(method=["leiden"])
     assert state() == before

@@ -10,9 +10,11 @@ from numpy.testing import assert_allclose
 import scsteady
 from scsteady import InputError, simulate
 from scsteady.api.commands import report_command
+from scsteady.core.earlier_folders import table_from_ids
+from scsteady.core.pipeline_table import PipelineTable
 from scsteady.methods import Clusters, Trajectory
 
-from helpers import tables_of
+from helpers import table_of, tables_of
 
 STORED = Path(__file__).with_name("stored")
 
@@ -34,6 +36,16 @@ def test_every_stored_result_and_table_reads_back(archive, tmp_path):
             assert_allclose(own, written, rtol=1e-6)
         else:
             assert_allclose(np.nansum(np.exp(result.log_probability), axis=1), 1, rtol=1e-4)
+
+
+def test_the_ids_of_an_earlier_folder_give_the_table_that_is_stored_today():
+    ids = [
+        "none/log(n_hvg=all,n_pcs=5)/umap(min_dist=0.1,n_neighbors=10)/leiden(resolution=1e+20)",
+        "drimpute(k_max=12)/rank/none/dpt",
+    ]
+    today, earlier = table_of(ids), table_from_ids(ids)
+    assert (earlier.rows, earlier.stages) == (today.rows, today.stages)
+    assert PipelineTable.from_json(today.to_json()) == today
 
 
 def test_a_study_with_answers_is_redrawn_replayed_and_annotates(tmp_path):

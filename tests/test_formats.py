@@ -14,12 +14,11 @@ import scsteady
 from scsteady import InputError
 from scsteady.api.terminal import input_facts
 from scsteady.core import dataset
-from scsteady.core.errors import collect_notes
 from scsteady.core.reading import sources
 from scsteady.core.reading.counts import counts_of
 from scsteady.core.reading.sources import read_source
-from scsteady.flows.planning.plan import open_input
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.planning.inputs import open_input
+from scsteady.flows.settings.resolving import resolve_settings
 
 from helpers import ONE_SUBSET, plan_of, spearman
 
@@ -88,7 +87,7 @@ def test_limits_are_checked_before_the_counts_are_read(line, tmp_path, monkeypat
     line.write_h5ad(tmp_path / "a.h5ad")
     monkeypatch.setitem(sources._HDF5_READERS, ".h5ad", (sources._size_of_h5ad, None))
     with pytest.raises(InputError, match="150 cells, and the limit is 100"):
-        open_input(tmp_path / "a.h5ad", Settings.resolve(), 100)
+        open_input(tmp_path / "a.h5ad", resolve_settings(), 100)
     monkeypatch.setattr(dataset, "MAX_GENES", 200)
     with pytest.raises(InputError, match="300 genes, and the limit is 200"):
         plan_of(line)
@@ -158,9 +157,7 @@ def test_normalised_values_are_brought_back_to_one_scale(line, base):
 def test_normalised_refuses_scaled_values_and_points_out_counts(line):
     with pytest.raises(InputError, match="negative values"):
         plan_of(normalised(line, lambda x: x - x.mean(axis=0)), normalised=True)
-    with collect_notes() as notes:
-        plan_of(line, normalised=True)
-    assert "leave out --normalised" in notes[0]
+    assert "leave out --normalised" in plan_of(line, normalised=True).notes[0]
     with pytest.raises(InputError, match="Put none/log or none/rank"):
         plan_of(normalised(line), normalised=True, preset="paper")
 

@@ -7,38 +7,40 @@ import pandas as pd
 import pytest
 
 import scsteady
-from scsteady import AnalysisNote, InputError
+from scsteady import InputError
 from scsteady.analyses.axes import by_changed_axis, by_shared_choice
 from scsteady.flows.planning.grid import pipelines_of
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.settings.resolving import resolve_settings
 from scsteady.methods import plugins
 
-from helpers import ONE_SUBSET, plan_of, steps_of, stored_files
+from helpers import ONE_SUBSET, plan_of, steps_of, stored_files, table_of
 
 GRID = {"preprocess": ["none/log"], "reduce": ["pca", "umap"], "method": ["leiden"]}
 
 
 def ids(**options):
-    return [pipeline.id for pipeline in pipelines_of(Settings.resolve(**options))]
+    return [pipeline.id for pipeline in pipelines_of(resolve_settings(**options))]
 
 
 def test_the_papers_grid(line):
     plan = plan_of(line, preset="paper", time="time")
-    stages = Counter(analysis.pipeline.plugins[-1].spec.stage for analysis in plan.analyses)
+    stages = Counter(analysis.pipeline.method.stage for analysis in plan.analyses)
     assert stages == {"trajectory": 768, "clusters": 576}
     assert not plan.skip_reasons()
     by_id = {analysis.pipeline.id: analysis.steps for analysis in plan.analyses}
     slingshot = by_id["drimpute/sctransform/vae/slingshot"]
     assert slingshot["trajectory"].inputs["clusters"].name == "drimpute/quickcluster"
-    assert slingshot["components"] is by_id["drimpute/sctransform/diffmap/leiden"]["components"]
-    assert slingshot["components"].scratch
+    components = slingshot["reduce"].inputs["data"]
+    assert components is by_id["drimpute/sctransform/diffmap/leiden"]["reduce"].inputs["data"]
+    assert components.scratch
     pooled = plan_of(line).subset_table()
     pd.testing.assert_frame_equal(plan.subset_table(), pooled)
 
 
 def test_full_has_every_plugin_and_never_imputes_before_a_denoiser():
-    pipelines = pipelines_of(Settings.resolve(preset="full"))
-    assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins()) - {"own"}
+    pipelines = pipelines_of(resolve_settings(preset="full"))
+    unnamed = {"own", "variance", *plugins("cell_filter", "gene_filter")}
+    assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins()) - unnamed
     assert {p.id.split("/")[0] for p in pipelines if "/dca_" in p.id} == {"none"}
     assert set(ids()) | set(ids(preset="paper")) <= {pipeline.id for pipeline in pipelines}
 
@@ -64,7 +66,7 @@ def test_component_axes_apply_only_where_components_are_used(line):
     ]
     assert scsteady.apply(line, "none/log(n_pcs=5)/pca").obsm["X_pca"].shape == (150, 5)
     assert (
-        Settings.resolve(preset="paper", components={"n_pcs": 9}).components_of("tsne")["n_pcs"]
+        resolve_settings(preset="paper", components={"n_pcs": 9}).components_of("tsne")["n_pcs"]
         == 9
     )
 
@@ -115,18 +117,21 @@ def test_pairs_that_isolate_an_axis():
     pipelines = ids(
         grid=GRID, parameters={"umap": {"n_neighbors": [10, 30]}}, components={"n_pcs": [5, 9]}
     )
-    changed = by_changed_axis(pd.DataFrame(1.0, pipelines, pipelines))
+    changed = by_changed_axis(pd.DataFrame(1.0, pipelines, pipelines), table_of(pipelines))
     assert {axis: len(x) for axis, x in changed.items() if len(x)} == {
         "reduce": 4,
         "umap n_neighbors": 2,
         "n_pcs": 3,
     }
 
-    pipelines = [f"{pair}/none/x" for pair in ("none/a", "none/b", "none/c", "i/a", "i/b")]
+    preprocess = ("none/log", "none/rank", "none/sctransform", "drimpute/log", "drimpute/rank")
+    pipelines = [f"{pair}/none/dpt" for pair in preprocess]
     matrix = pd.DataFrame(np.add.outer(np.arange(5), np.arange(5)) / 10, pipelines, pipelines)
-    assert {k: x.tolist() for k, x in by_shared_choice(matrix, "impute").items()} == {
+    assert {
+        k: x.tolist() for k, x in by_shared_choice(matrix, table_of(pipelines), "impute").items()
+    } == {
         "none": [0.1],
-        "i": [0.7],
+        "drimpute": [0.7],
     }
 
 
@@ -181,8 +186,9 @@ def test_mitochondrial_cut_offs_are_an_axis_of_the_subsets(with_mito, mito):
 
 
 def test_without_such_genes_the_share_is_unknown_and_never_zero(line):
-    with pytest.warns(AnalysisNote, match="share is unknown"):
-        assert plan_of(line, mito="MT-").subset_table()["median_mito_percent"].isna().all()
+    plan = plan_of(line, mito="MT-")
+    assert "share is unknown" in plan.notes[0]
+    assert plan.subset_table()["median_mito_percent"].isna().all()
     with pytest.raises(InputError, match="share is unknown"):
         plan_of(line, subsets={"mito_percents": [5]})
     with pytest.raises(InputError, match="must hold percentages"):

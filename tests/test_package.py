@@ -2,38 +2,78 @@
 
 import ast
 import doctest
+import graphlib
 import importlib
-import pkgutil
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
+from importlib.util import resolve_name
 
 import pytest
 
 import scsteady
 
-CHECKOUT = Path(__file__).parents[1]
-LAYERS = ["core", "datasets", "shaper", "methods", "analyses", "reports", "flows", "api"]
+from helpers import CHECKOUT, LAYERS, copy_package
+
+MODULES = {
+    ".".join(["scsteady", *path.relative_to(CHECKOUT).with_suffix("").parts]): path
+    for layer in LAYERS
+    for path in sorted((CHECKOUT / layer).rglob("*.py"))
+}
 
 
-def imports_of(path):
-    depth = len(path.relative_to(CHECKOUT).parts)
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.level in (0, depth):
-            yield (node.module or "").partition(".")[0]
+def imports_of(module):
+    """Every module that it imports, at its top or inside a function."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+            submodules = {f"{base}.{alias.name}" for alias in node.names} & MODULES.keys()
+            yield from submodules or [base]
         elif isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            yield from (alias.name for alias in node.names)
+
+
+def within(names, *packages):
+    return {name for name in names if f"{name}.".startswith(tuple(f"{p}." for p in packages))}
 
 
 @pytest.mark.parametrize("layer", LAYERS)
-def test_a_folder_imports_only_those_above_it(layer):
-    forbidden = {*LAYERS[LAYERS.index(layer) + 1 :], "scsteady", "prefect" * (layer != "flows")} - {
-        ""
-    }
-    for path in (CHECKOUT / layer).rglob("*.py"):
-        assert not forbidden & set(imports_of(path)), path
+def test_a_folder_imports_only_those_before_it(layer):
+    forbidden = [f"scsteady.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]]
+    if layer != "flows":
+        forbidden += ["prefect", "distributed"]
+    if layer == "reports":
+        forbidden.append("scsteady.methods")
+    for module in within(MODULES, f"scsteady.{layer}"):
+        assert not within(imports_of(module), *forbidden), module
+
+
+@pytest.mark.parametrize("depth", [3, None], ids=["folders", "modules"])
+def test_flows_has_no_import_cycle(depth):
+    def node(module):
+        return ".".join(module.split(".")[:depth])
+
+    graph = {}
+    for module in within(MODULES, "scsteady.flows"):
+        imported = set(map(node, within(imports_of(module), "scsteady.flows")))
+        graph.setdefault(node(module), set()).update(imported - {node(module)})
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 10
+
+
+def test_what_is_shared_does_not_belong_to_one_stage():
+    for shared in within(MODULES, "scsteady.methods.shared") - {"scsteady.methods.shared.__init__"}:
+        users = {MODULES[module].parent for module in MODULES if shared in imports_of(module)}
+        assert len(users) > 1 or users == {CHECKOUT / "flows/planning"}, shared
+
+
+def test_flows_uses_no_private_name_of_a_library():
+    for module in within(MODULES, "scsteady.flows"):
+        assert not [name for name in imports_of(module) if "._" in name], module
+        for node in ast.walk(ast.parse(MODULES[module].read_text())):
+            if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                assert ast.unparse(node.value) in ("self", "os"), f"{module}: {ast.unparse(node)}"
 
 
 def test_importing_and_help_load_no_heavy_library():
@@ -43,30 +83,32 @@ def test_importing_and_help_load_no_heavy_library():
 
 def test_docstring_examples():
     tried = 0
-    for layer in LAYERS:
-        package = "scsteady" if layer == "api" else f"scsteady.{layer}"
-        for module in pkgutil.iter_modules([str(CHECKOUT / layer)], f"{package}."):
-            if ">>>" in Path(importlib.util.find_spec(module.name).origin).read_text():
-                result = doctest.testmod(importlib.import_module(module.name))
-                tried += result.attempted
-                assert not result.failed
+    for module, path in MODULES.items():
+        if ">>>" in path.read_text():
+            result = doctest.testmod(importlib.import_module(module))
+            tried += result.attempted
+            assert not result.failed
     assert tried > 5
     assert all(hasattr(scsteady, name) for name in scsteady.__all__)
 
 
 def test_the_wheel_holds_every_source_file(tmp_path):
-    source = tmp_path / "source"
-    for layer in LAYERS:
-        shutil.copytree(
-            CHECKOUT / layer, source / layer, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    expected = {
-        "scsteady/" + path.relative_to(source).as_posix().removeprefix("api/")
-        for path in source.rglob("*.*")
-    }
+    source = copy_package(tmp_path)
+    expected = {path.relative_to(tmp_path).as_posix() for path in source.rglob("*.*")}
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(CHECKOUT / name, source)
     build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if name.startswith("scsteady/")} == expected
+
+
+@pytest.mark.slow
+def test_mypy_follows_an_import_between_folders_of_a_plain_checkout(tmp_path):
+    pytest.importorskip("mypy")
+    source = copy_package(tmp_path).rename(tmp_path / "clone")
+    shutil.copy(CHECKOUT / "pyproject.toml", source)
+    (source / "api/planted.py").write_text("from ..core.errors import note\n\nnote(1)\n")
+    arguments = [sys.executable, "-m", "mypy", "api/planted.py"]
+    done = subprocess.run(arguments, cwd=source, capture_output=True, text=True)
+    assert 'planted.py:3: error: Argument 1 to "note"' in done.stdout

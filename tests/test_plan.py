@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from scsteady import InputError, simulate
-from scsteady.flows import steps
+from scsteady.analyses.answers.noise_floor.repeats import plan_repeats
+from scsteady.core import steps
 from scsteady.flows.planning.estimate import require_memory
-from scsteady.flows.resources import Resources
 from scsteady.flows.runner import remaining_cost
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.settings.options import Resources
+from scsteady.flows.settings.resolving import resolve_settings
 from scsteady.reports.findings import lost_groups
 
 from helpers import ONE_SUBSET, plan_of, steps_of
@@ -38,7 +39,7 @@ def test_unmet_needs_are_skipped_with_the_remedy(line):
 def test_a_lost_root_is_reported_and_never_replaced(line):
     root = line.obs_names[np.diff(line.X.indptr).argmin()]
     plan = plan_of(line, root=root, time="time")
-    lost = {a.pipeline.choices[-1].label for a in plan.analyses if a.skipped}
+    lost = {a.pipeline.method.name for a in plan.analyses if a.skipped}
     assert lost == {"slingshot", "palantir", "dpt"}
     assert all(root in reason for reason in plan.skip_reasons())
     assert lost_groups(plan.group_table())[0].startswith(f"Over half of '{root}' (root)")
@@ -97,11 +98,21 @@ def test_keys_ignore_file_order_and_follow_seeds_parameters_and_versions(line, m
     assert not changed(keys(), "identity")
 
 
+def test_the_number_of_repeats_owes_nothing_to_costs(line):
+    cheap, dear = (
+        {"reduce": "pca", "method": "leiden"},
+        {"preprocess": ["none/log", "scimpute/log"]},
+    )
+    for options in ({"grid": cheap, "subsets": ONE_SUBSET}, {"grid": dear}, {"preset": "full"}):
+        assert {repeat.number for repeat in plan_repeats(plan_of(line, **options))} == {1, 2}
+    assert {repeat.number for repeat in plan_repeats(plan_of(line, preset="paper"))} == {1}
+
+
 def test_written_settings_repeat_the_plan(line, tmp_path):
     plan = plan_of(line, time="time", seed=3, parameters={"leiden": {"resolution": 2}})
     (tmp_path / "study.toml").write_text(plan.to_toml())
     assert steps_of(plan_of(line, config=tmp_path / "study.toml")).keys() == steps_of(plan).keys()
-    assert Settings.resolve(tmp_path / "study.toml", seed=0).seed == 0
+    assert resolve_settings(tmp_path / "study.toml", seed=0).seed == 0
 
 
 @pytest.mark.parametrize(

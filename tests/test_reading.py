@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from scsteady import AnalysisNote, InputError, simulate
 from scsteady.core.reading.annotations import merge_obs
 from scsteady.core.reading.time_order import as_time, plain_numbers
-from scsteady.flows.planning.plan import read_dataset
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.planning.inputs import read_dataset
+from scsteady.flows.settings.resolving import resolve_settings
 
 from helpers import names
 
@@ -22,7 +22,7 @@ OBS = "cell,day\nc1,3\nc2,3\nc3,10\nc4,10\n"
 
 
 def read(source, **options):
-    return read_dataset(source, Settings.resolve(**options))[0]
+    return read_dataset(source, resolve_settings(**options))[0]
 
 
 def write(folder, content, name="counts.csv"):

@@ -21,11 +21,18 @@ from scsteady.methods import Clusters, Embedding, Groups, Trajectory
 from scsteady.methods.clusters import leiden
 from scsteady.methods.impute import drimpute, scimpute
 from scsteady.methods.shared import quick_cluster
-from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.trajectory import _lineage_curves as lineage_curves
 from scsteady.methods.trajectory import wot
 
-from helpers import as_counts, components_of, names, pearson, run_plugin, spearman
+from helpers import (
+    as_counts,
+    components_of,
+    names,
+    pearson,
+    principal_components,
+    run_plugin,
+    spearman,
+)
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +167,7 @@ def test_expression_is_the_same_in_blocks_and_never_dense_on_the_way_to_componen
     monkeypatch.setattr(sparse, "_BLOCK_ENTRIES", 1)
     tracemalloc.start()
     Store(tmp_path).save("key", run_plugin(name, counts, parameters), Record(), scratch=True)
-    PrincipalComponents(n_hvg=100).run(stored := Store(tmp_path).load("key"), rng=None)
+    principal_components(stored := Store(tmp_path).load("key"), n_hvg=100)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < whole.nbytes / 2

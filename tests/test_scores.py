@@ -20,7 +20,7 @@ from scsteady.methods import Clusters, Trajectory, Transport
 from scsteady.methods.plugin import SCORES
 from scsteady.reports import glossary
 
-from helpers import names, spearman
+from helpers import names, spearman, table_of
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 KIND_OF = {score: kind for kind, scores in SCORES.items() for score in scores}
@@ -131,7 +131,7 @@ def test_time_points_too_small_to_score_are_named():
 
 
 def test_aggregation_over_subsets():
-    ids = ["none/log/pca/x", "none/rank/pca/x", "none/rank/umap/x"]
+    ids = ["none/log/pca/leiden", "none/rank/pca/leiden", "none/rank/umap/leiden"]
     scores = pd.DataFrame(
         {"first": ids[0], "second": ids[1], "detail": "", "score": [0.1, 0.2, 0.9, np.nan]}
     )
@@ -141,5 +141,5 @@ def test_aggregation_over_subsets():
     assert matrices["_subsets"].iloc[0].tolist() == [0, 3, 0]
     assert matrices[""].iloc[2].isna().all()
     assert aggregate(scores, ids, "entropy")[""].iloc[0, 1] == pytest.approx(0.4)
-    changed = by_changed_axis(matrices[""].fillna(0.7))
+    changed = by_changed_axis(matrices[""].fillna(0.7), table_of(ids))
     assert (changed["normalize"].tolist(), changed["reduce"].tolist()) == ([0.2], [0.7])

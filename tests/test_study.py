@@ -14,10 +14,10 @@ from scsteady import InputError
 from scsteady.analyses.repeatability import between_pipelines
 from scsteady.core.study_folder import StudyFolder
 from scsteady.core.values import Table
-from scsteady.flows.execution.local import LocalWorker
+from scsteady.flows.execution.local import LocalWorkers
 
 import faulty_plugins  # noqa: F401 - registers them
-from helpers import ONE_SUBSET, SMALL_GRID, TWO_SUBSETS, stored_files, tables_of
+from helpers import ONE_SUBSET, SMALL_GRID, TWO_SUBSETS, stored_files, tables_of, wait_until
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 
@@ -92,7 +92,7 @@ def test_one_worker_and_a_shuffled_file_give_identical_tables(
 
 def test_a_finished_study_recomputes_nothing(line, copy_of_line_study, no_report, monkeypatch):
     before = stored_files(copy_of_line_study), tables_of(copy_of_line_study)
-    monkeypatch.delattr(LocalWorker, "run")
+    monkeypatch.delattr(LocalWorkers, "run")
     scsteady.run(line, copy_of_line_study, config=copy_of_line_study / "study.toml")
     assert (stored_files(copy_of_line_study), tables_of(copy_of_line_study)) == before
     assert not (copy_of_line_study / "scratch").exists()
@@ -201,11 +201,31 @@ def test_a_file_that_was_read_is_never_replaced(line, copy_of_line_study):
     assert tables_of(copy_of_line_study) == before
 
 
-def test_prefect_records_the_flow_and_its_named_tasks(line_study):
+def test_prefect_has_the_graph_of_named_tasks_and_none_of_the_data(line, no_report, tmp_path):
     from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import FlowRunFilter
 
+    grid = SMALL_GRID | {"preprocess": ["none/log", "idle/rank"]}
+    run(line, tmp_path / "graph", ONE_SUBSET, grid=grid)
     with get_client(sync_client=True) as client:
-        flow_runs = [run for run in client.read_flow_runs() if run.name == "study"]
-        tasks = {task.name for task in client.read_task_runs()}
-    assert any(run.state.is_completed() for run in flow_runs)
-    assert {"4mad_1pct drimpute", "1mad_1pct none/rank", "4mad_1pct compare"} <= tasks
+        (flow_run,) = (each for each in client.read_flow_runs() if each.name == "graph")
+
+        def all_tasks():
+            own = FlowRunFilter(id={"any_": [flow_run.id]})
+            tasks = {task.id: task for task in client.read_task_runs(flow_run_filter=own)}
+            names = {task.name for task in tasks.values()}
+            has_ended = all(task.state.is_final() for task in tasks.values())
+            return tasks if has_ended and "tables and report" in names else None
+
+        tasks = wait_until(all_tasks)
+    assert flow_run.state.is_completed()
+    assert flow_run.parameters == {"run": "<FlowRun>"}
+    upstream = {
+        task.name: {tasks[each.id].name for each in task.task_inputs.get("wait_for", ())}
+        for task in tasks.values()
+    }
+    assert upstream["4mad_1pct subset"] == set()
+    assert upstream["4mad_1pct idle"] == upstream["4mad_1pct none/log"] == {"4mad_1pct subset"}
+    assert upstream["4mad_1pct idle/rank"] == {"4mad_1pct idle"}
+    assert upstream["4mad_1pct compare"] == {"4mad_1pct none/log", "4mad_1pct idle/rank"}
+    assert {"4mad_1pct compare", "answers structure"} <= upstream["tables and report"]

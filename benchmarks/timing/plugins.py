@@ -3,7 +3,7 @@
 from common import peak_bytes, row, table
 
 from scsteady.flows.planning.grid import pipelines_of
-from scsteady.flows.settings.resolving import Settings
+from scsteady.flows.settings.resolving import resolve_settings
 from scsteady.methods import create
 from scsteady.methods.registry import plugins
 from scsteady.methods.shared.components import PrincipalComponents
@@ -23,7 +23,7 @@ def deep(inputs, output):
 
 
 def _time_all(inputs, kind):
-    quick = {p.spec.name for pipeline in pipelines_of(Settings.resolve()) for p in pipeline.plugins}
+    quick = {p.spec.name for pipeline in pipelines_of(resolve_settings()) for p in pipeline.plugins}
     # Networks run two epochs, so that sizes can be compared.
     chosen = {"components": PrincipalComponents(), "quickcluster": QuickCluster()} | {
         name: create(name, {"max_epochs": 2} if hasattr(plugin, "max_epochs") else {})

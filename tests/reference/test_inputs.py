@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from scsteady.api.terminal import input_facts
-from scsteady.methods.shared.subsets import passing_cells
+from scsteady.methods.qc.mad import passing_cells
 
 FORMATS = {
     "10x_v2_mtx": (80, 240, 23_110, "ATGCCAGAACGACT-1", "MS4A1"),

@@ -11,10 +11,9 @@ from scsteady.methods.clusters.toomanycells import TooManyCells, weighted_rows
 from scsteady.methods.impute import scimpute
 from scsteady.methods.impute._dropout_mixture import fit_mixtures
 from scsteady.methods.normalize.dca import log_at_median_depth
-from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.depth import log_normalised
 
-from helpers import as_counts, pearson, run_plugin
+from helpers import as_counts, pearson, principal_components, run_plugin
 
 
 def scran_clusters(counts, reference):
@@ -87,7 +86,7 @@ def test_the_vae_beats_predicting_each_genes_mean(shared, seed):
     adata = anndata.read_h5ad(shared / "data/rnamix_celseq2.h5ad")
     counts = as_counts(adata.X[:, (adata.X > 0).sum(axis=0).A1 >= 34])
     expression = log_normalised(counts, counts.totals() / counts.totals().mean(), base=2)
-    rotation = PrincipalComponents(n_hvg="all", n_pcs="all").run(expression, rng=None)
+    rotation = principal_components(expression, n_hvg="all", n_pcs="all")
     rng = np.random.default_rng(seed)
     training, validation = split_cells(counts.n_cells, 0.2, rng)
     options = {"n_latent": 2, "rate": 1e-4, "max_epochs": 300, "patience": 15, "rng": rng}
