@@ -22,7 +22,7 @@ _MARKERS = {
         PLK1 166851 30867, TOP2A 131747 20914, TPX2 88325 27469, UBE2C 175063 1403
     """,
 }
-_MIN_MARKERS = 4
+_MIN_MARKERS = 4  # Convention: a fifth of a phase's markers.
 
 
 def cycle_scores(counts: Counts) -> np.ndarray:

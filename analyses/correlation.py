@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.numerics.compiling import compiled
 
-MIN_SHARED = 10
+MIN_SHARED = 10  # Convention: with fewer cells, a score is left undefined.
 
 
 def spearman_matrix(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

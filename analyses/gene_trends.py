@@ -17,10 +17,10 @@ from ..core.sparse import row_slices
 from ..core.values import Counts
 
 DIRECTIONS = np.array(["up", "down", "peak", "dip"])
-N_FUNCTIONS = 6
-_N_STEPS = 50
-MAX_CELLS = 4000
-_MONOTONE = 0.5  # the change from start to end, as a share of the curve's range
+N_FUNCTIONS = 6  # Convention: enough for a rise, a fall, a peak or a dip.
+_N_STEPS = 50  # Budget.
+MAX_CELLS = 4000  # Budget.
+_MONOTONE = 0.5  # Convention: the change from start to end, as a share of the curve's range.
 
 
 class GeneFits:

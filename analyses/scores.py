@@ -15,7 +15,7 @@ from . import lineages
 from .correlation import MIN_SHARED, spearman_matrix
 from .partitions import adjusted_rand
 
-_N_SOURCES = 200
+_N_SOURCES = 200  # Budget: with the targets, 10,000 pairs of cells.
 _N_TARGETS_EACH = 50
 
 

@@ -6,7 +6,6 @@ from common import SHARED
 import sys
 import time
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -21,11 +20,9 @@ from scsteady.analyses.gene_trends import gene_trends
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.reading.counts import counts_of
 from scsteady.core.store import Store
-from scsteady.flows import outputs
-from scsteady.flows.evidence import plan_evidence
-from scsteady.flows.planning.plan import make_plan, read_dataset
+from scsteady.flows.outputs import tables
+from scsteady.flows.planning.plan import plan_study
 from scsteady.flows.prefect.connection import prefect_connection
-from scsteady.flows.settings.resolving import resolve_settings
 from scsteady.methods import Counts, Embedding, Expression, Trajectory, create, register
 
 RIGHT_VERDICTS = {
@@ -211,14 +208,13 @@ def cost(folder: Path) -> None:
     one = {"subsets": {"mads": 4, "gene_percents": 1}}
     for name, options in (("all subsets", {}), ("one subset", one)):
         started = time.perf_counter()
-        with mock.patch.object(outputs, "answer", partial(_timed, outputs.answer, spent := [])):
+        with mock.patch.object(tables, "conclude", _timed(tables.conclude, spent := [])):
             study = scsteady.run(
                 adata, folder / name, time="time", workers=2, progress=False, **options
             )
-        total, settings = time.perf_counter() - started, resolve_settings(time="time", **options)
-        plan = make_plan(read_dataset(adata, settings)[0], settings)
+        total, plan = time.perf_counter() - started, plan_study(adata, {"time": "time", **options})
         grid = {step.key for analysis in plan.to_compute for step in analysis.result.lineage()}
-        extra = {s.key for _, step in plan_evidence(plan).wanted() for s in step.lineage()} - grid
+        extra = {s.key for _, step in plan.answer_steps for s in step.lineage()} - grid
         added = spent[0] + sum(Store(study.path).record(key).seconds for key in extra) / 2
         show(
             name,
@@ -226,11 +222,14 @@ def cost(folder: Path) -> None:
         )
 
 
-def _timed(function, spent: list[float], *arguments: object) -> object:
-    started = time.perf_counter()
-    result = function(*arguments)
-    spent.append(time.perf_counter() - started)
-    return result
+def _timed(function, spent: list[float]):
+    def timed(*arguments: object) -> object:
+        started = time.perf_counter()
+        result = function(*arguments)
+        spent.append(time.perf_counter() - started)
+        return result
+
+    return timed
 
 
 if __name__ == "__main__":

@@ -12,7 +12,9 @@ from ..core.pipeline_table import PipelineTable
 from ..core.study_folder import StudyFolder
 
 THRESHOLDS = "quality thresholds"
-_DEPTH_CORRELATION = 0.7
+_DEPTH_CORRELATION = 0.7  # Convention: it explains about half of the variance.
+_MOSTLY_TIED = 0.8  # Convention: the share of cells in one cluster or at one pseudotime.
+_ALIKE = 0.99  # Convention: the smallest subset's size, as a share of the largest's.
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def cautions(folder: StudyFolder) -> list[dict[str, Any]]:
     facts = folder.table("diagnostics")
     checks = {
         "put most cells in one cluster or at one pseudotime. Such results agree easily and say "
-        "little": facts["largest_tie"] > 0.8,
+        "little": facts["largest_tie"] > _MOSTLY_TIED,
         "leave cells unplaced, and are compared on the other cells only (coverage down to "
         f"{facts['coverage'].min():.0%})": facts["coverage"] < 1,
         "order the cells much as their sequencing depth does (correlation above "
@@ -101,7 +103,7 @@ def cautions(folder: StudyFolder) -> list[dict[str, Any]]:
             "counts is not scored there, since it says nothing about imputation."
         )
     subsets = folder.table("subsets")
-    if all(subsets[kept].min() >= 0.99 * subsets[kept].max() for kept in ("cells", "genes")):
+    if all(subsets[kept].min() >= _ALIKE * subsets[kept].max() for kept in ("cells", "genes")):
         texts.append("The subsets hardly differ, so the effect of quality thresholds is untested.")
     return found + [{"text": text, "pipelines": []} for text in texts]
 

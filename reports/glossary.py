@@ -11,7 +11,7 @@ CONFOUNDERS = {
     "batch": "batch",
     "time": "time",
 }
-# A reading aid, not a test: the lowest score for each phrase.
+# Convention, as a reading aid and not a test: the lowest score for each phrase.
 BANDS = (
     (0.9, "nearly the same"),
     (0.75, "similar"),

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
 
-_STRONG_CYCLE = 0.7
-_FEW_APART = 0.05
-_FEW_CELLS = 100
+_STRONG_CYCLE = 0.7  # Convention: a correlation that explains about half of the variance.
+_FEW_APART = 0.05  # Convention: a share of the cells.
+_FEW_CELLS = 100  # Convention: the verdict was tested from 150 cells up.
 
 
 def verdict_sentence(facts: Mapping[str, Any]) -> str:

@@ -18,6 +18,7 @@ from .consensus import combine_orderings, displacement
 from .ensemble import shape
 from .signal_space import choose_sample, on_principal_axes, signal_space
 
+# Two budgets, and then a design tuned on simulations and five studies (docs/scshaper.md).
 MAX_CELLS = 5000
 MAX_GENES = 5000
 _MIN_SIZE = 10

@@ -39,7 +39,8 @@ def test_a_toy_stage_and_a_toy_answer_are_new_files_and_a_row_each(workspace, li
     assert done.returncode == 0, done.stderr
 
     study = scsteady.load("study")
-    deepest = f"Up to {study.apply('none').X.sum(axis=1).max():.0f} counts"
+    lenient = plan_of(line, time="time", subsets=ONE_SUBSET).subsets[0]
+    deepest = f"Up to {line.X[lenient.cells][:, lenient.genes].sum(axis=1).max():.0f} counts"
     assert f"How deep are the cells? {deepest}." in done.stdout
     assert "none/rank+fog(strength=6)/pca/leiden" in study.matrix("leiden_ari")
     effects = study.table("attribution").query("result == 'clustering'").set_index("axis")["effect"]

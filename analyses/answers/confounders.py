@@ -15,9 +15,9 @@ from ..correlation import MIN_SHARED
 from ..structure.halves import Halves
 
 CONFOUNDERS = ("depth", "detected", "mito", "cycle", "batch", "time")
-STRONG = 0.7
-_MAX_CELLS = 2000
-_SURVIVES = 0.5
+STRONG = 0.7  # Convention: a correlation that explains about half of the variance.
+_MAX_CELLS = 2000  # Budget.
+_SURVIVES = 0.5  # Convention: the correlation with the signal that must be left.
 
 
 @dataclass(frozen=True)

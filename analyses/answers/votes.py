@@ -10,6 +10,7 @@ from ...methods.subset import Subset
 from .interface import StudyResults
 from .structure.answer import structure_of
 
+# Convention: the Jaccard index of cells, and of genes, from which subsets count as one.
 _ALIKE = 0.99
 
 

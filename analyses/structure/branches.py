@@ -11,13 +11,13 @@ from ...core.trajectory import Trajectory
 from .halves import Halves
 from .skeleton import Skeleton, cluster_means
 
-_N_AXES = 5
-_N_REPEATS = 20
-_CELLS_PER_NODE = 15
-_SHORTEST_BRANCH = 0.2  # of the tree's longest path
-_CLEARANCE = 4  # standard deviations between a branch's tip and the rest of the tree
-_FEWEST_CELLS = 0.03
-_CYCLING = 1.5  # standard deviations above the mean score
+_N_AXES = 5  # Tuned.
+_N_REPEATS = 20  # Budget: it gives the support in steps of 5%.
+_CELLS_PER_NODE = 15  # Tuned.
+_SHORTEST_BRANCH = 0.2  # Tuned: a share of the tree's longest path.
+_CLEARANCE = 4  # Tuned: standard deviations between a branch's tip and the rest of the tree.
+_FEWEST_CELLS = 0.03  # Tuned: a share of the cells.
+_CYCLING = 1.5  # Tuned: standard deviations above the mean score.
 
 
 @dataclass(frozen=True)

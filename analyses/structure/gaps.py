@@ -7,14 +7,15 @@ from ...core.numerics.ranks import labels_by_size
 from .halves import Halves
 from .skeleton import Skeleton, cluster_means
 
-GAP = 5.5  # standard deviations between neighbouring clusters; an even continuum has 3.5
-_N_REPEATS = 8
-_CELLS_PER_CLUSTER = 25
-_MAX_POINT_MASSES = 8
-_CELLS_PER_POINT_MASS = 18  # with fewer, chance leaves dips in a continuum
-_DEEPEST_DIP_OF_A_CONTINUUM = 0.65
-_MOST_SIGNAL_WITHIN = 0.1
-_MOST_BRIDGING = 0.03
+GAP = 5.5  # Tuned: standard deviations between neighbouring clusters. An even continuum has 3.5.
+_N_REPEATS = 8  # Budget.
+_CELLS_PER_CLUSTER = 25  # Tuned.
+_MAX_POINT_MASSES = 8  # Budget.
+_CELLS_PER_POINT_MASS = 18  # Tuned: with fewer, chance leaves dips in a continuum.
+_DEEPEST_DIP_OF_A_CONTINUUM = 0.65  # Tuned.
+_MOST_SIGNAL_WITHIN = 0.1  # Tuned.
+_MOST_BRIDGING = 0.03  # Tuned.
+_MIDWAY = 0.2  # Tuned: how far from the middle of two groups a cell still lies between them.
 
 
 def separate_parts(halves: Halves, rng: np.random.Generator) -> np.ndarray:
@@ -68,5 +69,5 @@ def _between(
     step = (end - start) / ((end - start) @ (end - start))
     along, strays = (points[cells] - start) @ step, np.abs(errors[cells] @ step)
     first, middle, last = (np.abs(along[:, None] - [0, 0.5, 1]) < 1 / 6).sum(axis=0) + 1
-    seen, by_noise = (np.mean(np.abs(values - 0.5) < 0.2) for values in (along, strays))
+    seen, by_noise = (np.mean(np.abs(values - 0.5) < _MIDWAY) for values in (along, strays))
     return middle / np.sqrt(first * last), float(seen - by_noise / 2)  # half stray the other way

@@ -16,9 +16,9 @@ from ...shaper.signal_space import (
     without_depth,
 )
 
-_MAX_COMPONENTS = 20
-_CELLS_PER_COMPONENT = 12
-_CHANCE_MARGIN = 1.1
+_MAX_COMPONENTS = 20  # Budget.
+_CELLS_PER_COMPONENT = 12  # Tuned.
+_CHANCE_MARGIN = 1.1  # Tuned: a margin on the correlation that noise alone gives.
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from ...core.numerics.edges import nearest_on_edges
 from .halves import Halves
 from .skeleton import Skeleton
 
-N_AXES = 4
-_N_NODES = 7
-_N_CLOUDS = 6
+N_AXES = 4  # Tuned.
+_N_NODES = 7  # Tuned.
+_N_CLOUDS = 6  # Budget.
+_MOST_MISFIT, _STRAYING = 0.85, 2.8  # Tuned. The second binds under 350 cells.
 
 
 def misfit_ratio(halves: Halves, rng: np.random.Generator) -> float:
@@ -36,7 +37,7 @@ def _ratio(halves: Halves, rng: np.random.Generator) -> float:
 
 def path_threshold(n_cells: int) -> float:
     """The ratio below which cells are no cloud. A small cloud's ratio strays further from 1."""
-    return min(0.85, 1 - 2.8 / np.sqrt(n_cells))
+    return min(_MOST_MISFIT, 1 - _STRAYING / np.sqrt(n_cells))
 
 
 def _misfit(fitted: np.ndarray, held_out: np.ndarray, rng: np.random.Generator) -> float:

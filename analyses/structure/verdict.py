@@ -22,12 +22,12 @@ from .paths import N_AXES, misfit_ratio, path_threshold
 from .skeleton import Skeleton
 
 CONTINUOUS, GROUPS, NONE = "continuous", "groups", "none"
-MAIN_PART = 2 / 3
-MAX_CELLS, _MAX_GENES = 2000, 3000
-_GAP_AXES = 10
-_ONE_AXIS = 0.85
-_ALL_BATCH = 0.85
-_CELLS_PER_CLUSTER, _MOST_CLUSTERS = 30, 12
+MAIN_PART = 2 / 3  # Tuned: the share of cells in one part, for the rest to count as a minority.
+MAX_CELLS, _MAX_GENES = 2000, 3000  # Budget.
+_GAP_AXES = 10  # Tuned.
+_ONE_AXIS = 0.85  # Tuned: a share of the signal.
+_ALL_BATCH = 0.85  # Tuned: a share of the signal.
+_CELLS_PER_CLUSTER, _MOST_CLUSTERS = 30, 12  # Convention: the clusters that a subset must keep.
 _NETWORK = ("edges", "lengths", "edge", "offset")
 
 

@@ -1,6 +1,6 @@
 """The inputs that are timed, and calling a plug-in on them."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import anndata
@@ -49,6 +49,12 @@ def ours(plugin, data, **needs):
     return lambda: call(plugin, data, rng=np.random.default_rng(0), **needs)
 
 
+def components_of(expression, **settings):
+    """Selecting genes, and then their principal components."""
+    ranking = ours("variance", expression)()
+    return ours(PrincipalComponents(**settings), expression, ranking=ranking)()
+
+
 def counts_of(adata):
     return Counts(adata.X, cells=adata.obs_names, genes=adata.var_names)
 
@@ -69,7 +75,7 @@ class Stages:
 
     @cached_property
     def components(self):
-        return ours(PrincipalComponents(), self.expression)()
+        return components_of(self.expression)
 
     @cached_property
     def embedding(self):
@@ -86,6 +92,8 @@ class Stages:
     def call(self, plugin):
         """A function that runs this plug-in on what it takes."""
         plugin = create(plugin) if isinstance(plugin, str) else plugin
+        if isinstance(plugin, PrincipalComponents):
+            return partial(components_of, self.expression)
         takes, needs = plugin.spec.takes, {}
         for need in plugin.spec.needs:
             quick = need == "clusters" and takes is not Embedding

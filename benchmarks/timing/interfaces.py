@@ -83,6 +83,7 @@ def functions(inputs, output):
                 variables = {"NUMBA_CACHE_DIR": cache} if size == SIZES[0] else {}
                 found = python("-c", script, inputs.simulated("deep", size), output, **variables)
             times = [float(line) for line in found.output.split()]
-            cells += [f"{times[0]:.2f} s"] * (size == SIZES[0])
+            if size == SIZES[0]:
+                cells.append(f"{times[0]:.2f} s")
             cells.append(f"{times[-1]:.2f} s, {found.memory / 1e9:.1f} GB")
         row(f"`{name}`", *cells, *[""] * (4 - len(cells)))

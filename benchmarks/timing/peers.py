@@ -22,7 +22,7 @@ from scsteady.methods import Clusters, Components, Embedding
 from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
 
-from .inputs import Stages, counts_of, ours
+from .inputs import Stages, components_of, counts_of, ours
 
 
 def report(method, size, own, peer, peer_seconds):
@@ -58,8 +58,8 @@ def against_recorded_preprocessing(counts, recorded_as, scale):
 
 def against_recorded_vae(counts, scale):
     stack = pd.read_csv(SHARED / "reference/authors_stack.csv", index_col="step")
-    expression, rotation = ours("log", counts)(), PrincipalComponents(n_hvg="all", n_pcs="all")
-    own = lambda: ours("vae", ours(rotation, expression)())()  # noqa: E731
+    rotation = partial(components_of, ours("log", counts)(), n_hvg="all", n_pcs="all")
+    own = lambda: ours("vae", rotation())()  # noqa: E731
     report("vae", counts.n_cells, own, "Keras*", stack.loc["vae", "cpu_s_each"] / 0.30 * scale)
 
 

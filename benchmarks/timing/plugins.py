@@ -8,6 +8,7 @@ from scsteady.methods import create
 from scsteady.methods.registry import plugins
 from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
+from scsteady.methods.stages import filter_stages
 
 from .inputs import SIZES, Stages
 
@@ -28,7 +29,7 @@ def _time_all(inputs, kind):
     chosen = {"components": PrincipalComponents(), "quickcluster": QuickCluster()} | {
         name: create(name, {"max_epochs": 2} if hasattr(plugin, "max_epochs") else {})
         for name, plugin in sorted(plugins().items(), key=lambda item: item[0] not in quick)
-        if name != "own"
+        if name not in ("own", "variance") and plugin.spec.stage not in filter_stages()
     }
     sized = [Stages(inputs.simulated(kind, size)) for size in SIZES]
     table(f"Plug-in, {kind}", *(f"{size:,} cells" for size in SIZES), "Growth")

@@ -2,11 +2,10 @@
 
 from common import SHARED, row, table
 
+from scsteady.core.step_outcomes import StepOutcomes
 from scsteady.core.study_folder import StudyFolder
-from scsteady.flows.evidence import plan_evidence
 from scsteady.flows.planning.comparisons import plan_comparisons
 from scsteady.flows.planning.plan import plan_study
-from scsteady.flows.planning.step_groups import Ledger
 
 from .interfaces import ONE_SUBSET
 from .processes import scsteady
@@ -28,10 +27,10 @@ def study(label, path, output, *options, config="", again=False):
     if again:
         row("The same command again", *scsteady(*arguments).cells, "", "")
         row("`report`", *scsteady("report", folder).cells, "", "")
-    grid, evidence, comparisons = _step_seconds(path, folder)
-    rest = found.cpu - grid - evidence - comparisons - found.own_cpu - found.server_cpu
+    grid, answers, comparisons = _step_seconds(path, folder)
+    rest = found.cpu - grid - answers - comparisons - found.own_cpu - found.server_cpu
     print(
-        f"  CPU seconds in the grid {grid:.0f}, repeats and structure {evidence:.0f}, comparisons "
+        f"  CPU seconds in the grid {grid:.0f}, repeats and structure {answers:.0f}, comparisons "
         f"{comparisons:.0f}, the parent {found.own_cpu:.0f}, Prefect's server "
         f"{found.server_cpu:.0f}, the workers' start and the store {rest:.0f}"
     )
@@ -39,17 +38,17 @@ def study(label, path, output, *options, config="", again=False):
 
 def _step_seconds(path, study):
     folder = StudyFolder(study)
-    plan, ledger = plan_study(path, {"config": folder.settings}), Ledger(folder.store)
-    evidence, seen = plan_evidence(plan), set()
+    plan, outcomes = plan_study(path, {"config": folder.settings}), StepOutcomes(folder.store)
+    seen = set()
     groups = (
         [step for analysis in plan.to_compute for step in analysis.result.lineage()],
-        [step for _, last in evidence.wanted() for step in last.lineage()],
-        plan_comparisons(plan, evidence, ledger).steps,
+        [step for _, last in plan.answer_steps for step in last.lineage()],
+        plan_comparisons(plan, outcomes).steps,
     )
     for steps in groups:
         own = {step.key: step for step in steps if step.key not in seen and step.compute}
         seen |= own.keys()
-        yield sum(record.cpu_seconds for record in map(ledger.record, own.values()) if record)
+        yield sum(record.cpu_seconds for record in map(outcomes.record, own.values()) if record)
 
 
 def one_subset(inputs, output):

@@ -154,7 +154,7 @@ class Settings(_Section):
     ] = 0
     keep_spike_ins: bool = False
     clusters_from: Literal["embedding", "counts"] = "embedding"
-    # A repeat costs about as much as two preprocessings of one subset. A second steadies the floor.
+    # Budget: each costs about as much as two preprocessings of one subset.
     repeats: Annotated[int, Field(ge=1, le=100)] = 2
     subsets: Subsets = Field(default_factory=Subsets)
     grid: Grid

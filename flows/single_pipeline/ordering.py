@@ -34,8 +34,8 @@ from ..settings.presets import PUBLISHED_PIPELINES
 from .replay import Replay
 
 MAX_ORDERED_CELLS = 2_000_000
-_WEAK_TIME = 0.3
-_MIDDLE = (0.3, 0.7)
+_WEAK_TIME = 0.3  # Convention: Spearman's ρ with the time column.
+_MIDDLE = (0.3, 0.7)  # Convention: the pseudotimes that are near neither end.
 
 
 @dataclass(frozen=True)

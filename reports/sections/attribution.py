@@ -4,7 +4,7 @@ from ..glossary import RESULTS
 from ..section import Card, Section, records_by
 from ..stored_study import StoredStudy
 
-_NOTABLE_EFFECT = 0.02  # a round figure, not fitted
+_NOTABLE_EFFECT = 0.02  # Convention: the same margin within which pipelines are tied.
 
 
 def _card(study: StoredStudy) -> Card:

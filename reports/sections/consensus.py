@@ -11,8 +11,7 @@ from ..glossary import RESULTS, counted
 from ..section import Card, Section, records_by
 from ..stored_study import StoredStudy
 
-# Hennig (2008) calls a cluster stable from this mean Jaccard index. Cells borrow the figure.
-_CONFIDENT = 0.75
+_CONFIDENT = 0.75  # Convention: for a cluster's mean Jaccard index, and for a cell's confidence.
 _TOP_PIPELINES = 6
 _TOP_GENES = 5  # of each course
 _TOP_MARKERS = 6

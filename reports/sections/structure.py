@@ -13,7 +13,7 @@ from ..section import Card, Section
 from ..stored_study import StoredStudy
 from ..structure_text import structure_cautions, verdict_sentence
 
-_GROUPS_FOLLOW = 0.8  # η with the time or batch column. A round figure, not fitted.
+_GROUPS_FOLLOW = 0.8  # Convention: η with the time or batch column.
 
 
 def _card(study: StoredStudy) -> Card:

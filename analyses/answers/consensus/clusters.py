@@ -7,9 +7,10 @@ import scipy
 
 from ....core.numerics.ranks import labels_by_size
 
-_TOGETHER = 0.25  # of the votes; pipelines cut a real group at different places
-_MAX_LANDMARKS = 2000
-_SMALLEST_SHARE, _FEWEST_CELLS = 0.01, 5
+# Tuned: a share of the votes. It is low, as pipelines cut a real group at different places.
+_TOGETHER = 0.25
+_MAX_LANDMARKS = 2000  # Budget.
+_SMALLEST_SHARE, _FEWEST_CELLS = 0.01, 5  # Convention: smaller clusters are dissolved.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ....core.numerics.ranks import unit_rows
 from ...gene_trends import DIRECTIONS, MAX_CELLS, N_FUNCTIONS, GeneFits, directions
 from .clusters import best_matches
 
-ROBUST = 0.8
+ROBUST = 0.8  # Convention: a share of the pipelines.
 TRAJECTORY_COLUMNS = (
     "trajectory_frequency",
     "direction",
@@ -21,9 +21,9 @@ TRAJECTORY_COLUMNS = (
     "lineage",
 )
 CLUSTER_COLUMNS = ("cluster", "cluster_frequency", "cluster_correlation")
-_LEAST_EXPLAINED = 0.05
-_AT_ONCE = 12
-_CHANCE = 1e-4
+_LEAST_EXPLAINED = 0.05  # Convention: a share of a gene's variance.
+_AT_ONCE = 12  # Budget.
+_CHANCE = 1e-4  # Convention: about one gene in a transcriptome passes by chance.
 
 
 def trajectory_genes(

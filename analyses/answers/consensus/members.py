@@ -9,10 +9,10 @@ from ....core.trajectory import Trajectory
 from ....core.values import Clusters
 from ..confounders import STRONG, Confounders, Variable
 
-_LEAST_PLACED = 0.9
-_MOST_TIED = 0.5
-_LARGEST_CLUSTER = 0.98
-_CELLS_PER_CLUSTER = 3
+_LEAST_PLACED = 0.9  # Convention: a share of the cells.
+_MOST_TIED = 0.5  # Convention: a share of the cells.
+_LARGEST_CLUSTER = 0.98  # Convention: a share of the cells.
+_CELLS_PER_CLUSTER = 3  # Convention.
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from ....core.trajectory import Trajectory
 from ....shaper.consensus import displacement
 from .members import Cells, Member
 
-_SHARPNESS = 4
-_EARLIEST = 0.1
-_NEAR_A_TIP = 0.25  # of the tree's longest path
-_UNRELATED = 1 / 3  # the mean displacement between two unrelated orders
+_SHARPNESS = 4  # Tuned: the power of a pipeline's correlation with the guide.
+_EARLIEST = 0.1  # Convention: the share of cells that marks the start.
+_NEAR_A_TIP = 0.25  # Convention: a share of the tree's longest path.
+_UNRELATED = 1 / 3  # Derived: the mean displacement between two unrelated orders.
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from ...scores import compare
 from .members import Member
 
 COLUMNS = ("result", "pipeline", "rank", "score", "spread", "guided", "reason")
-_AT_ONCE = 12
-_LEAST_MARGIN = 0.02
+_AT_ONCE = 12  # Budget.
+_LEAST_MARGIN = 0.02  # Convention: scores this close are tied, however steady they are.
+_MOST_FLAWED = 0.5  # Convention: the share of the votes in which a flaw rules a pipeline out.
 
 
 def agreement_with(reference: Clusters | Trajectory, members: Sequence[Member]) -> np.ndarray:
@@ -52,7 +53,7 @@ def rank_pipelines(
         flaws = [run[0].flaw if run else "it fails" for run in runs]
         replayed = done.get((pipeline, lenient))
         reason = replayed[0].flaw if replayed else "it has no result on the most lenient subset"
-        if not reason and np.average(list(map(bool, flaws)), weights=weights) >= 0.5:
+        if not reason and np.average(list(map(bool, flaws)), weights=weights) >= _MOST_FLAWED:
             reason = next(filter(None, flaws))
         if not reason and branches and replayed and _is_one_line(replayed[0].result):
             reason = "it forces the branches onto one line"

@@ -15,7 +15,7 @@ from ...comparisons import COMMON_SCORES, Comparison, comparison_step
 from ..interface import StudyPlan, StudyResults
 
 SEED, SUBSAMPLE = "seed", "subsample"
-SUBSAMPLE_SHARE = 0.8  # as in consensus clustering (Monti et al. 2003)
+SUBSAMPLE_SHARE = 0.8  # Convention.
 
 
 @dataclass(frozen=True)
