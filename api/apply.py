@@ -9,8 +9,8 @@ from ..core.dataset import Source
 from ..flows.planning.inputs import read_dataset
 from ..flows.planning.step_builder import StepBuilder
 from ..flows.settings.resolving import resolve_settings
-from ..flows.single_pipeline.replay import replay
 from ..methods.pipeline import Pipeline
+from .replay import replay
 
 
 def apply(

@@ -14,8 +14,8 @@ from ..core.reading.annotations import writable
 from ..core.tables import write_csv
 from ..flows.planning.inputs import open_input
 from ..flows.settings.resolving import resolve_settings
-from ..flows.single_pipeline.ordering import cell_limit, order_cells
 from . import tl
+from .ordering import cell_limit, order_cells
 from .printing import say
 
 _SUFFIXES = {"-o": (".csv", ".h5ad"), "--genes": (".csv",), "--plot": (".png", ".pdf", ".svg")}

@@ -21,9 +21,9 @@ from ..flows.settings.options import STUDY, Resources
 from ..flows.settings.resolving import resolve_settings
 from ..flows.settings.sample_sheet import read_sheet
 from ..flows.settings.signatures import split_off
-from ..flows.single_pipeline.replay import replay
 from ..methods.pipeline import Pipeline
 from .keywords import with_keywords
+from .replay import replay
 
 
 class Study:

@@ -12,7 +12,7 @@ from ..core.reading.annotations import find_column
 from ..core.reading.counts import counts_of
 from ..core.reading.time_order import as_positions
 from ..flows.settings.resolving import resolve_settings
-from ..flows.single_pipeline.ordering import OrderedCells, order_cells
+from .ordering import OrderedCells, order_cells
 
 KEY = "scshaper_pseudotime"
 

@@ -37,7 +37,7 @@ class Stage:
         Whether a pipeline may leave it out, whatever follows. An optional stage that has no part of
         its own joins another's with `+`, as in `log+vst`, and `[grid]` lists it under its name.
     usual
-        The plug-in that runs where a pipeline names none.
+        For the stage that selects genes, the plug-in that runs where a pipeline names none.
     needs
         What its plug-ins may ask for, besides their input.
     folder
@@ -53,6 +53,10 @@ class Stage:
     usual: str | None = None
     needs: tuple[str, ...] = ("time", "root", "clusters", "embedding", "batch")
     folder: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.usual and self.gives != (GeneRanking,):
+            raise ValueError(f"{self.name}: only a stage that ranks genes has a usual plug-in")
 
     @property
     def joins(self) -> bool:

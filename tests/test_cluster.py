@@ -12,8 +12,8 @@ import tomli_w
 
 import scsteady
 from scsteady import InputError
+from scsteady.core import machine
 from scsteady.flows.execution.admission import processes_on
-from scsteady.flows.planning import machine
 
 import faulty_plugins  # noqa: F401 - registers them
 from helpers import (

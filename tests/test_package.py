@@ -59,7 +59,7 @@ def test_flows_has_no_import_cycle(depth):
     for module in within(MODULES, "scsteady.flows"):
         imported = set(map(node, within(imports_of(module), "scsteady.flows")))
         graph.setdefault(node(module), set()).update(imported - {node(module)})
-    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 10
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 8
 
 
 def test_what_is_shared_does_not_belong_to_one_stage():

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.errors import InputError
+from ...core.machine import free_memory, memory_limit, usable_cpus
 from ..settings.options import Resources
-from .machine import free_memory, memory_limit, usable_cpus
 from .plan import Plan
 from .step_groups import StepGroup
 

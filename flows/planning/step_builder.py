@@ -117,17 +117,16 @@ class StepBuilder:
         self, plugin: Plugin, name: str, short_name: str, latest: _Latest, pipeline: Pipeline
     ) -> Step:
         spec = plugin.spec
-        data = (
-            self._components(latest, pipeline) if spec.takes is Components else latest[spec.takes]
-        )
-        inputs = {"data": data}
+        if spec.takes is Components:
+            latest = latest | {Components: self._components(latest, pipeline)}
+        inputs = {"data": latest[spec.takes]}
         for need in (*spec.needs, *spec.honours):
-            if spec.uses(need, given=getattr(self.dataset, need) is not None):
-                inputs[need] = (
-                    self._clusters(data, latest, spec, pipeline)
-                    if need == "clusters"
-                    else self._given(need)
-                )
+            if not spec.uses(need, given=getattr(self.dataset, need) is not None):
+                continue
+            is_clusters = need == "clusters"
+            inputs[need] = (
+                self._clusters(latest, spec, pipeline) if is_clusters else self._given(need)
+            )
         return self._step(plugin, name, inputs, short_name=short_name)
 
     def _step(
@@ -156,7 +155,7 @@ class StepBuilder:
         expression, ranking = latest[Expression], latest.get(GeneRanking)
         name, usual = f"{(ranking or expression).name}/components", ranking is None
         if ranking is None:
-            selection = next(s.usual for s in STAGES if s.usual and GeneRanking in s.gives)
+            selection = next(stage.usual for stage in STAGES if stage.usual)
             ranking = self._applied(
                 create(selection), f"{expression.name}/{selection}", selection, latest, pipeline
             )
@@ -174,7 +173,7 @@ class StepBuilder:
             memory=plugin.memory(len(self.cells), len(self.genes)),
         )
 
-    def _clusters(self, data: Step, latest: _Latest, spec: Spec, pipeline: Pipeline) -> Step:
+    def _clusters(self, latest: _Latest, spec: Spec, pipeline: Pipeline) -> Step:
         # The user's clusters describe biology. Those for preprocessing only pool similar cells.
         for_pooling = (
             stages_by_name()[spec.stage].part in PREPROCESSING and "clusters" in spec.needs
@@ -183,8 +182,9 @@ class StepBuilder:
             return self._given("clusters")
         if spec.takes is Counts or self.settings.clusters_from == "counts":
             return self._helper(QuickCluster(), latest[Counts])
-        points = self._components(latest, pipeline) if spec.takes is Expression else data
-        return self._helper(create("leiden"), points)
+        if spec.takes is Expression:
+            return self._helper(create("leiden"), self._components(latest, pipeline))
+        return self._helper(create("leiden"), latest[spec.takes])
 
     def _helper(self, plugin: Plugin, data: Step) -> Step:
         name = plugin.spec.name

@@ -24,6 +24,7 @@ from .flow_run import FlowRun
 
 _LEAST_TIME_LIMIT = 1800
 _TIMES_EXPECTED = 50
+_MOST_SHOWN = 1000  # of the tasks before the last one. The server limits the size of an event.
 
 
 @task(name="scsteady-task", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
@@ -67,7 +68,8 @@ class TaskGraph:
     def finish(self, name: str, work: Callable[[], None]) -> None:
         """Run a last task in this process, after all the others."""
         self._run.workers.stop()
-        _named_task(name, work, wait_for=[allow_failure(future) for future in self._last_tasks])
+        ended = list(self._last_tasks)[-_MOST_SHOWN:]
+        _named_task(name, work, wait_for=[allow_failure(future) for future in ended])
 
     def _submit(self, group: StepGroup, runner: ThreadPoolTaskRunner[Any]) -> PrefectFuture[Any]:
         keys = (step.key for step in _inputs_of(group))

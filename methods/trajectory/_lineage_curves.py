@@ -168,7 +168,9 @@ def _shrink(
             unshrunk.add(group)
     for group, parts in reversed(groups.items()):
         for part in parts:
-            curve, pull = curve_of[part], pulls[part][:, None] * (group not in unshrunk)
+            curve, pull = curve_of[part], pulls[part][:, None]
+            if group in unshrunk:
+                pull = np.zeros_like(pull)
             vertices = pull * curve_of[group].at(curve.grid()) + (1 - pull) * curve.vertices
             curve_of[part] = Curve.through(project(points, vertices, _STRETCH), curve.weights)
     return [curve_of[frozenset([index])] for index in range(len(curves))]

@@ -10,27 +10,27 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ...analyses.correlation import spearman
-from ...analyses.direction import find_direction
-from ...analyses.structure.verdict import CONTINUOUS, judge_structure
-from ...core.dataset import Dataset, require_at_most
-from ...core.errors import note
-from ...core.numerics.ranks import unit_interval
-from ...core.reading.annotations import as_root, find_column
-from ...core.reading.counts import counts_of
-from ...core.reading.droplets import called_cells
-from ...core.reading.features import foreign_features
-from ...core.reading.time_order import as_positions
-from ...core.trajectory import Trajectory
-from ...core.values import Counts
-from ...methods.pipeline import Pipeline
-from ...reports.structure_text import structure_cautions, verdict_sentence
-from ...shaper.plus import order_counts
-from ..planning.inputs import MAX_CELLS, require_enough
-from ..planning.step_builder import StepBuilder
-from ..planning.subsets import detected_subset
-from ..settings.options import Settings
-from ..settings.presets import PUBLISHED_PIPELINES
+from ..analyses.correlation import spearman
+from ..analyses.direction import find_direction
+from ..analyses.structure.verdict import CONTINUOUS, judge_structure
+from ..core.dataset import Dataset, require_at_most
+from ..core.errors import note
+from ..core.numerics.ranks import unit_interval
+from ..core.reading.annotations import as_root, find_column
+from ..core.reading.counts import counts_of
+from ..core.reading.droplets import called_cells
+from ..core.reading.features import foreign_features
+from ..core.reading.time_order import as_positions
+from ..core.trajectory import Trajectory
+from ..core.values import Counts
+from ..flows.planning.inputs import MAX_CELLS, require_enough
+from ..flows.planning.step_builder import StepBuilder
+from ..flows.planning.subsets import detected_subset
+from ..flows.settings.options import Settings
+from ..flows.settings.presets import PUBLISHED_PIPELINES
+from ..methods.pipeline import Pipeline
+from ..reports.structure_text import structure_cautions, verdict_sentence
+from ..shaper.plus import order_counts
 from .replay import Replay
 
 MAX_ORDERED_CELLS = 2_000_000

@@ -10,15 +10,15 @@ import pandas as pd
 import scipy
 from threadpoolctl import threadpool_limits
 
-from ...core.errors import InputError, note
-from ...core.pipeline_table import REDUCE
-from ...core.reading.annotations import writable
-from ...core.steps import Step, perform
-from ...core.store import Record, Store
-from ...core.trajectory import Trajectory
-from ...core.values import Clusters, Counts, Embedding, Expression, Transport
-from ...methods.pipeline import Pipeline
-from ..planning.step_builder import StepBuilder
+from ..core.errors import InputError, note
+from ..core.pipeline_table import REDUCE
+from ..core.reading.annotations import writable
+from ..core.steps import Step, perform
+from ..core.store import Record, Store
+from ..core.trajectory import Trajectory
+from ..core.values import Clusters, Counts, Embedding, Expression, Transport
+from ..flows.planning.step_builder import StepBuilder
+from ..methods.pipeline import Pipeline
 
 
 class Replay:

@@ -1,1 +1,0 @@
-"""One pipeline in this process, with no study and no Prefect."""
