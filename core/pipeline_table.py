@@ -6,8 +6,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 NONE = "none"
 # The parts of an id. Each is named after the stage that it starts with.
@@ -88,7 +90,7 @@ class PipelineTable:
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """Pipelines × axes, such as `umap n_neighbors` or `n_pcs`: the value shown, else NaN."""
-        rows = []
+        rows: list[Mapping[str, str]] = []
         for row in self.rows.values():
             values: dict[str, str] = {}
             for choice in row.choices.values():
@@ -112,7 +114,9 @@ class PipelineTable:
         """The values of each parameter that shows in the ids."""
         return {axis: column.dropna().unique().tolist() for axis, column in self.parameters.items()}
 
-    def _frame(self, rows: list) -> pd.DataFrame:
+    def _frame(self, rows: list[Mapping[str, str]]) -> pd.DataFrame:
+        import pandas as pd  # workers load this module, and most of their steps need no pandas
+
         return pd.DataFrame(rows, index=list(self.rows))
 
 

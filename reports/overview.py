@@ -33,7 +33,7 @@ def draw_overview(panels: Sequence[Sensitivity], stage_labels: Mapping[str, str]
                 axes.axhline(y, color=GRID, linewidth=0.8, zorder=0)
                 axes.plot(np.maximum([low, high], 0), [y, y], color="#a9c6e8", linewidth=4)
                 axes.plot(max(median, 0), y, "o", color=ACCENT, markersize=5, clip_on=False)
-                axes.text(max(median, 0.06), y - 0.22, f"{median:.2f}", ha="center", size=6.5)
+                axes.text(max(median, 0.06), y - 0.22, f"{median:z.2f}", ha="center", size=6.5)
         axes.set(xlim=(0, 1), ylim=(len(changes) - 0.5, -0.8), xticks=[0, 0.5, 1], yticks=[])
         axes.set_xlabel(f"agreement of {_UNITS[panel.score]}", color=FAINT, labelpad=2)
         axes.set_title(panel.title, size=9, weight="bold", loc="left", pad=4)

@@ -123,10 +123,10 @@ class StepBuilder:
         for need in (*spec.needs, *spec.honours):
             if not spec.uses(need, given=getattr(self.dataset, need) is not None):
                 continue
-            is_clusters = need == "clusters"
-            inputs[need] = (
-                self._clusters(latest, spec, pipeline) if is_clusters else self._given(need)
-            )
+            if need == "clusters":
+                inputs[need] = self._clusters(latest, spec, pipeline)
+            else:
+                inputs[need] = self._given(need)
         return self._step(plugin, name, inputs, short_name=short_name)
 
     def _step(
