@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from ..core.errors import AnalysisError, InputError, printable
+from ..flows.prefect.connection import server_starting_ahead
 from ..flows.settings.options import BENCHMARK, DEMO, INSPECT, SHAPER, STUDY, Resources
 from ..flows.settings.signatures import NamedOption, split_off, with_options
 
@@ -68,13 +69,13 @@ def _common(
 @with_options(DEMO, _as_flag)
 def demo(output: Output = Path("scsteady-demo"), **options: Any) -> None:
     """Run a small study on a simulated differentiation with two fates."""
-    from ..datasets import simulate
-    from .commands import run_command
+    with server_starting_ahead(output):
+        from ..datasets import simulate
+        from .commands import run_command
 
-    adata = simulate("fork", n_cells=240, n_genes=800, signal=0.7, depth=1.0)
-    subsets = {"mads": [1, 3], "gene_percents": [1, 10]}
-    options |= {"time": "time", "subsets": subsets}
-    _exit_after(run_command(adata, None, output, *split_off(Resources, options)))
+        adata = simulate("fork", n_cells=240, n_genes=800, signal=0.7, depth=1.0)
+        options |= {"time": "time", "subsets": {"mads": [1, 3], "gene_percents": [1, 10]}}
+        _exit_after(run_command(adata, None, output, *split_off(Resources, options)))
 
 
 @app.command()
@@ -117,9 +118,10 @@ def run(
     output: Output, source: OptionalInput = None, samples: Samples = None, **options: Any
 ) -> None:
     """Run a study. The same command resumes or extends it."""
-    from .commands import run_command
+    with server_starting_ahead(output):
+        from .commands import run_command
 
-    _exit_after(run_command(source, samples, output, *split_off(Resources, options)))
+        _exit_after(run_command(source, samples, output, *split_off(Resources, options)))
 
 
 @app.command()

@@ -80,7 +80,7 @@ def _server_with_ui(home: Path, port: int, tell: Callable[..., None]) -> Iterato
                 "PREFECT_API_URL if your Prefect server is there."
             ) from None
         password = os.environ.get("PREFECT_API_AUTH_STRING") or _stored_password(home)
-        with own_server(home, home / "server.log", password, ui_port=port) as started:
+        with own_server(home, password, ui_port=port) as started:
             address = started()
             access = {"PREFECT_API_URL": f"{address}/api", "PREFECT_API_AUTH_STRING": password}
             tell(f"UI: {address}", f"Password: {password}")

@@ -23,6 +23,7 @@ _FOR_ONE_RUN = dict.fromkeys(
     "false",
 )
 _START_TIMEOUT = 300
+LOG_NAME = "server.log"
 
 
 def new_password() -> str:
@@ -32,7 +33,7 @@ def new_password() -> str:
 
 @contextmanager
 def own_server(
-    home: Path, log: Path, password: str, *, ui_port: int | None = None
+    home: Path, password: str, *, ui_port: int | None = None
 ) -> Iterator[Callable[[], str]]:
     """Yield a function that waits for the server, and gives its address.
 
@@ -46,7 +47,7 @@ def own_server(
     variables |= _FOR_ONE_RUN if ui_port is None else {}
     (home / "port").unlink(missing_ok=True)
     main = ["-m", f"{__package__}.server_main", *([] if ui_port is None else [str(ui_port)])]
-    with log.open("wb") as output:
+    with (log := home / LOG_NAME).open("wb") as output:
         server = subprocess.Popen(
             [sys.executable, "-P", *main],
             stdin=subprocess.PIPE,
@@ -61,7 +62,8 @@ def own_server(
         deadline = time.monotonic() + _START_TIMEOUT
         while not (home / "port").exists():
             if server.poll() is not None or time.monotonic() > deadline:
-                raise ChildProcessError(f"Prefect's server did not start. Its output is in {log}.")
+                said = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise ChildProcessError(f"Prefect's server did not start. It last said: {said}")
             time.sleep(0.05)
         return f"http://127.0.0.1:{(home / 'port').read_text()}"
 
