@@ -3,8 +3,6 @@
 There are no P values: an ordering is built from these same genes, so they would not be valid.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Callable
+from typing import Any
 
-from ..flows.settings.signatures import Function, options_of, with_options
+from ..flows.settings.signatures import options_of, with_options
 
 
-def with_keywords(job: str) -> Callable[[Function], Function]:
+def with_keywords[Function: Callable[..., Any]](job: str) -> Callable[[Function], Function]:
     """The docstring's `{options}` becomes an entry for each."""
 
     def decorate(function: Function) -> Function:

@@ -1,7 +1,5 @@
 """One linear pseudotime for a whole input, in this process and with no study."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Values as named arrays, and those as NumPy archives."""
 
-from __future__ import annotations
-
 import zipfile
 from dataclasses import fields
 from pathlib import Path

@@ -131,7 +131,7 @@ def _source_file(module: str, home: str) -> Path | None:
     top, *rest = module.split(".")
     try:
         spec = importlib.util.find_spec(top)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return None
     if spec is None or top in sys.stdlib_module_names:
         return None

@@ -1,12 +1,10 @@
 """A study's input: validated counts and the annotations that it uses."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import anndata
 import numpy as np
@@ -27,7 +25,7 @@ from .store import Record, Store
 from .trajectory import Trajectory
 from .values import Counts, Embedding, Groups, Table
 
-Source: TypeAlias = anndata.AnnData | Path | str
+type Source = anndata.AnnData | Path | str
 MAX_GENES = 500_000
 _PARTS = ("counts", "time", "batch", "clusters", "root", "mito", "embedding", "features")
 

@@ -23,7 +23,7 @@ class StorageError(OSError):
         """Explain the block's failures to write."""
         try:
             yield
-        except (cls, ChildProcessError, ConnectionError, TimeoutError):
+        except cls, ChildProcessError, ConnectionError, TimeoutError:
             raise
         except OSError as error:
             raise cls(

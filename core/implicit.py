@@ -1,7 +1,5 @@
 """Expression that is a formula on a sparse matrix, and so need never be dense all at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """What each pipeline of a folder chose, as plain data that needs no plug-in to be read."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Sparse matrices of cells × genes, handled a block of rows at a time so that memory stays flat."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 

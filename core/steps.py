@@ -1,7 +1,5 @@
 """A step: one computation, named by what it computes."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Results by key: lasting ones as `.npz` archives, large matrices as scratch memory maps."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import zipfile

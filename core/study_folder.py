@@ -189,7 +189,7 @@ class StudyFolder:
             return table_from_ids(self.table("analyses")["pipeline"])
         try:
             return PipelineTable.from_json(path.read_text("utf-8"))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             raise InputError(
                 f"{path} is missing or damaged. Repeat the study's `scsteady run` to restore it."
             ) from None

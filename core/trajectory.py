@@ -1,7 +1,5 @@
 """One type for every ordering of cells: a line, lineages or a tree."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The typed values that pass between stages. Rows are cells, named by `cells`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """One stage's plug-in with its parameters, as an id or a setting writes it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

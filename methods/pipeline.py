@@ -1,7 +1,5 @@
 """A pipeline: a choice for each stage that runs. Its id is parsed on entry, and then only shown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from ..core.code_digest import code_digest
 from ..core.errors import InputError, listing
@@ -25,11 +25,9 @@ ENTRY_POINT_GROUP = "scsteady.methods"
 _UNKNOWN_COST = Cost(cells=0.5)
 _registered: dict[str, type[Plugin]] = {}
 _broken: dict[str, str] = {}
-Class = TypeVar("Class", bound=Runnable)
-Instance = TypeVar("Instance", bound=Plugin)
 
 
-def register(
+def register[Class: Runnable](
     stage: str,
     *,
     name: str,
@@ -153,7 +151,7 @@ def create(name: str, parameters: Mapping[str, Any] | None = None, *stages: str)
     return validated(choices[name], parameters or {})
 
 
-def validated(plugin: type[Instance], parameters: Mapping[str, Any]) -> Instance:
+def validated[Instance: Plugin](plugin: type[Instance], parameters: Mapping[str, Any]) -> Instance:
     """An instance of a plug-in class, with `parameters` checked against its annotations."""
     from pydantic import ValidationError
 

@@ -1,7 +1,5 @@
 """scShaper+: one ordering of cells from their counts, with each cell's uncertainty."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 

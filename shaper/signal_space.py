@@ -1,7 +1,5 @@
 """Coordinates for cells in which depth and noise count for little."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -134,7 +134,10 @@ def test_transport_solved_on_a_sample_gives_the_same_descendants(fork, monkeypat
     monkeypatch.setattr(wot, "EXACT_MAX_CELLS", 200)
     with pytest.warns(AnalysisNote, match="solved on a sample"):
         rough = run_plugin("wot", components, time=time)
-    assert np.median([*map(spearman, rough.log_probability, exact.log_probability)]) > 0.98
+    assert (
+        np.median([*map(spearman, rough.log_probability, exact.log_probability, strict=True)])
+        > 0.98
+    )
     assert spearman(rough.growth[time.labels == 0], exact.growth[time.labels == 0]) > 0.95
     assert_allclose(np.exp(rough.log_probability).sum(axis=1), 1, rtol=1e-4)
 

@@ -1,7 +1,5 @@
 """A trajectory as the metrics see it: only its tips and forks, with cells in between."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import reduce
 

@@ -28,11 +28,11 @@ class Variable:
     is_labels: bool = False
 
     @classmethod
-    def numbers(cls, values: np.ndarray) -> "Variable":
+    def numbers(cls, values: np.ndarray) -> Variable:
         return cls(np.asarray(values, dtype=float).reshape(len(values), -1))
 
     @classmethod
-    def labels(cls, labels: np.ndarray) -> "Variable":
+    def labels(cls, labels: np.ndarray) -> Variable:
         return cls(np.where(labels >= 0, labels, np.nan)[:, None], is_labels=True)
 
     @cached_property
@@ -59,7 +59,7 @@ class Confounders:
         self._bases: dict[tuple[str, bytes], np.ndarray] = {}
 
     @classmethod
-    def of(cls, data: Dataset, components: Halves) -> "Confounders":
+    def of(cls, data: Dataset, components: Halves) -> Confounders:
         """Those that are known for a subset's cells."""
         numbers = {
             "depth": data.depth,

@@ -1,11 +1,9 @@
 """What an answer declares, and what it is given."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -17,8 +15,6 @@ from ...methods.pipeline import Pipeline
 from ...methods.subset import Subset
 from ..analysis import Analysis
 from ..comparisons import Scores
-
-Shared = TypeVar("Shared")
 
 
 class StudyPlan(Protocol):
@@ -65,7 +61,7 @@ class StudyResults:
         lenient = self.plan.subsets[0]
         return self.plan.dataset.take(lenient.cells, lenient.genes)
 
-    def shared(self, derive: Callable[[StudyResults], Shared]) -> Shared:
+    def shared[Shared](self, derive: Callable[[StudyResults], Shared]) -> Shared:
         """`derive(self)`, computed once for all answers."""
         if derive not in self._shared:
             self._shared[derive] = derive(self)

@@ -1,7 +1,5 @@
 """Two independent measurements of every cell, from two halves of the genes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

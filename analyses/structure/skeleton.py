@@ -1,7 +1,5 @@
 """A coarse tree through points."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The verdict: `continuous`, `groups` or `none`, with its evidence."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from typing import Any

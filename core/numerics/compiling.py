@@ -4,17 +4,15 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
 from ..code_digest import source_digest
 from ..host import cache_folder
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """`numba.njit`, with a cache that no edit or upgrade leaves stale.
 
     numba's own cache sits beside the source, where it outlives an uninstall and shadows the next

@@ -1,7 +1,5 @@
 """UMAP's fuzzy neighbour graph, and the diffusion operator on a graph."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

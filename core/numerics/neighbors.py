@@ -47,14 +47,14 @@ def group_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return sums / sizes[:, None].astype(points.dtype)
 
 
-def neighbor_matrix(index: np.ndarray, weights: np.ndarray) -> "scipy.sparse.csr_array":
+def neighbor_matrix(index: np.ndarray, weights: np.ndarray) -> scipy.sparse.csr_array:
     """The directed graph in which row i holds `weights[i]` at columns `index[i]`."""
     n, k = index.shape
     parts = (weights.flatten(), index.astype(np.int32).ravel(), np.arange(n + 1, dtype="i4") * k)
     return scipy.sparse.csr_array(parts, shape=(n, n))
 
 
-def renumbered(graph: "scipy.sparse.csr_array") -> tuple[np.ndarray, "scipy.sparse.csr_array"]:
+def renumbered(graph: scipy.sparse.csr_array) -> tuple[np.ndarray, scipy.sparse.csr_array]:
     """An order of a symmetric graph's nodes that keeps neighbours near in memory, and the graph."""
     order = scipy.sparse.csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
     return order, graph[order][:, order].tocsc().tocsr()

@@ -1,7 +1,5 @@
 """Ranks and standardised rows, the two halves of Spearman's correlation."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

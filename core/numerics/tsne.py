@@ -1,7 +1,5 @@
 """t-SNE in two or three dimensions (van der Maaten & Hinton 2008)."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

@@ -1,7 +1,5 @@
 """Choosing genes while counts are still sparse."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

@@ -27,7 +27,7 @@ def read_loom(path: Path) -> anndata.AnnData:
         )
 
 
-def _by_cell(matrix: h5py.Dataset) -> "scipy.sparse.csr_matrix":
+def _by_cell(matrix: h5py.Dataset) -> scipy.sparse.csr_matrix:
     blocks = (to_sparse(matrix[:, cells].T) for cells in row_slices(matrix.shape[::-1]))
     return scipy.sparse.csr_matrix(stack_rows(blocks))
 

@@ -48,7 +48,7 @@ def read_embedding(obsm: Mapping[str, Any], name: str, cells: np.ndarray) -> Emb
     try:
         values = obsm[key].toarray() if scipy.sparse.issparse(obsm[key]) else obsm[key]
         return Embedding(np.asarray(values, dtype=float), cells=cells)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"--embedding: {key!r} must be a table with finite numbers for every cell. Remove the "
             "cells that it lacks, or choose another."

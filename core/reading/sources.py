@@ -65,7 +65,7 @@ def read_source(
                 with h5py.File(plain) as file:
                     check_cells(size_of(file))
                 return read(plain)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # the readers raise many types for a damaged file
         raise InputError(

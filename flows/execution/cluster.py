@@ -34,7 +34,7 @@ _MOST_TASKS = 256  # each is a thread of the command that waits
 @contextmanager
 def cluster_workers(
     address: str, study: Path, *, libraries: Sequence[str], memory: float, most: int | None
-) -> Iterator["ClusterWorkers"]:
+) -> Iterator[ClusterWorkers]:
     """Connect, and check the workers. Each step needs `memory`, and `most` may run at once."""
     with ExitStack() as stack:
         try:
@@ -84,7 +84,7 @@ class ClusterWorkers:
                 "workers of the cluster kept leaving while they ran it",
             )
             yield from in_order(jobs, failures, lambda job: stored_record(store, job) or cause)
-        except (StoppedError, InputError, AnalysisError, StorageError):
+        except StoppedError, InputError, AnalysisError, StorageError:
             raise
         except Exception as error:
             if self._client.status == "running":

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain, islice, product
-from typing import TypeVar
 
 from ...core.errors import InputError, listing
 from ...core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, PARTS, REDUCE
@@ -21,7 +20,6 @@ from ..settings.options import Settings
 from ..settings.presets import OWN_EMBEDDING
 
 MAX_PIPELINES = 2000
-_Item = TypeVar("_Item")
 _Part = tuple[Choice | None, ...]
 
 
@@ -154,7 +152,7 @@ def _spelling(text: str) -> str:
         return text
 
 
-def _within_limit(items: Iterable[_Item], most: int) -> list[_Item]:
+def _within_limit[Item](items: Iterable[Item], most: int) -> list[Item]:
     taken = list(islice(items, most + 1))
     if len(taken) > most:
         raise InputError(

@@ -1,7 +1,5 @@
 """The plan: a pure function from data and settings to analyses and the steps they share."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field

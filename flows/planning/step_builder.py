@@ -1,7 +1,5 @@
 """From a pipeline to its steps, by what each plug-in declares."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from math import prod

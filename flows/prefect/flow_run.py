@@ -1,10 +1,8 @@
 """Starting the workers and the server for a job, and running its flow on them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
@@ -21,10 +19,8 @@ from .connection import prefect_connection, server_is_named
 if TYPE_CHECKING:
     from prefect import Flow
 
-AnyPlan = TypeVar("AnyPlan")
 
-
-class FlowRun(Generic[AnyPlan]):
+class FlowRun[AnyPlan]:
     """A flow's one argument: its plan and folder, and what computes and follows them."""
 
     # Prefect sends a flow's arguments to the server, unless it cannot look inside them.

@@ -13,7 +13,7 @@ from ...core.errors import printable
 from ...core.study_folder import StudyFolder
 from ..execution.workers import StoppedError
 from .artifacts import failures_of, publish, unlinked
-from .flow_run import AnyPlan, FlowRun
+from .flow_run import FlowRun
 from .following import followed
 
 
@@ -21,7 +21,9 @@ def folder_name() -> str:
     return printable(flow_run.parameters["run"].folder.path.name)
 
 
-def reporting(job: Callable[[FlowRun[AnyPlan]], None]) -> Callable[[FlowRun[AnyPlan]], State[Any]]:
+def reporting[AnyPlan](
+    job: Callable[[FlowRun[AnyPlan]], None],
+) -> Callable[[FlowRun[AnyPlan]], State[Any]]:
     """Tell the server how a job goes. The run keeps its own outcome, as the server may be lost."""
 
     @wraps(job)

@@ -3,12 +3,9 @@
 import inspect
 from collections.abc import Callable, Mapping
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from .options import Option, Resources, Scoring, Settings
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Group = TypeVar("Group", Resources, Scoring)
 
 
 class NamedOption(NamedTuple):
@@ -30,7 +27,7 @@ def options_of(job: str) -> list[NamedOption]:
     ]
 
 
-def with_options(
+def with_options[Function: Callable[..., Any]](
     job: str, declare: Callable[[NamedOption], tuple[Any, Any]], *, more: bool = False
 ) -> Callable[[Function], Function]:
     """Show a job's options in place of a function's `**options`, or with `more`, before that.
@@ -55,7 +52,7 @@ def with_options(
     return decorate
 
 
-def split_off(
+def split_off[Group: (Resources, Scoring)](
     group: type[Group], options: Mapping[str, Any], **fixed: Any
 ) -> tuple[Group, dict[str, Any]]:
     """A group made of its own options, and the other options. One that is None is not given."""

@@ -83,7 +83,7 @@ def weighted_rows(values: np.ndarray) -> np.ndarray:
 
 
 def _bisect(
-    similarity: "np.ndarray | scipy.sparse.linalg.LinearOperator",
+    similarity: np.ndarray | scipy.sparse.linalg.LinearOperator,
 ) -> tuple[np.ndarray, float]:
     """The sign of the second singular vector, and the modularity of that split."""
     n = similarity.shape[0]

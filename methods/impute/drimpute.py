@@ -1,7 +1,5 @@
 """DrImpute (Gong et al. 2018)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated

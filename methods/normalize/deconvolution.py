@@ -1,7 +1,5 @@
 """scran's pooled size factors (Lun et al. 2016)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """UMAP's stochastic gradient descent in two dimensions."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

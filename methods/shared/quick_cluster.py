@@ -1,7 +1,5 @@
 """scran's quickCluster (Lun et al. 2016): coarse clusters from within-cell ranks of counts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Principal curves, and their two halves: projection onto a polyline, and a smoothing spline."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 

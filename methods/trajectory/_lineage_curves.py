@@ -1,7 +1,5 @@
 """Slingshot's simultaneous principal curves, which are drawn together where lineages overlap."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Shortest paths from many sources at once."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

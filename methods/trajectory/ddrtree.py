@@ -1,7 +1,5 @@
 """DDRTree (Mao et al. 2015), the tree of Monocle 2."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any

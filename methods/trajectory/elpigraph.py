@@ -1,7 +1,5 @@
 """An elastic principal curve (ElPiGraph, Albergante et al. 2020)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Palantir's pseudotime (Setty et al. 2019), from several start cells."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

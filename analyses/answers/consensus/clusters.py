@@ -35,7 +35,7 @@ def cluster_consensus(partitions: np.ndarray, votes: np.ndarray) -> ClusterConse
     seeds = scipy.cluster.hierarchy.fcluster(tree, 1 - _TOGETHER, "distance")
     sizes = np.bincount(seeds)
     large = np.flatnonzero(
-        sizes >= min(max(_SMALLEST_SHARE * len(seeds), _FEWEST_CELLS), sizes.max())
+        sizes >= min(max(_SMALLEST_SHARE * len(seeds), _FEWEST_CELLS), int(sizes.max()))
     )
     members = (seeds[:, None] == large) / sizes[large]
 

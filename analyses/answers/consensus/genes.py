@@ -1,7 +1,5 @@
 """How often, across pipelines, a gene follows the trajectory or marks a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np
