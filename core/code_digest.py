@@ -91,7 +91,8 @@ def _contents(item: object) -> object:
         own = {
             name: value
             for name, value in sorted(vars(item).items())
-            if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_"))
+            if (isinstance(value, FunctionType) or not name.startswith(("__", "_abc_")))
+            and not name.startswith("__annotate")  # it holds the class's line number
         }
         return item.__bases__, own
     if isinstance(item, MethodType):

@@ -32,13 +32,17 @@ def write_loom(adata, path, cell_key="CellID", gene_key="Gene"):
         file[f"row_attrs/{gene_key}"] = adata.var_names.to_numpy("S")
 
 
+def dense_table(adata):
+    return pd.DataFrame(scipy.sparse.csr_array(adata.X).toarray(), adata.obs_names, adata.var_names)
+
+
 WRITERS = {
     "a.loom": write_loom,
     "b.loom": lambda adata, path: write_loom(adata, path, "obs_names", "var_names"),
-    "cells.parquet": lambda adata, path: adata.to_df().to_parquet(path),
-    "genes.PARQUET": lambda adata, path: adata.to_df().T.to_parquet(path),
+    "cells.parquet": lambda adata, path: dense_table(adata).to_parquet(path),
+    "genes.PARQUET": lambda adata, path: dense_table(adata).T.to_parquet(path),
     "no_index.pq": lambda adata, path: (
-        adata.to_df().T.reset_index(names="gene").astype({"gene": "category"}).to_parquet(path)
+        dense_table(adata).T.reset_index(names="gene").astype({"gene": "category"}).to_parquet(path)
     ),
     "a.h5ad": lambda adata, path: adata.write_h5ad(path),
 }
@@ -53,14 +57,14 @@ def test_every_binary_format_gives_the_same_counts(line, tmp_path, name, packed)
         content, path = gzip.compress(path.read_bytes()), tmp_path / f"{name}.gz"
         path.write_bytes(content)
     read = read_source(path)
-    pd.testing.assert_frame_equal(read.to_df(), small.to_df(), check_dtype=False)
+    pd.testing.assert_frame_equal(dense_table(read), dense_table(small), check_dtype=False)
     if ".loom" in name:
         assert (read.obs["stage"].iloc[0], [*filter(None, read.layers)]) == ("β cell", ["spliced"])
 
 
 def test_binary_files_that_cannot_be_used_are_explained(line, tmp_path):
     write_loom(line, tmp_path / "a.loom", cell_key="id")
-    table = line[:30, :40].to_df()
+    table = dense_table(line[:30, :40])
     table.stack().reset_index().to_parquet(tmp_path / "long.parquet")
     table.reset_index(drop=True).to_parquet(tmp_path / "nameless.parquet")
     table.set_axis([f"a{i}" for i in range(30)]).add_prefix("x").to_parquet(tmp_path / "a.parquet")

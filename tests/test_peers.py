@@ -73,7 +73,8 @@ def test_tsne_reaches_scikit_learns_divergence(case, exact_max_cells, monkeypatc
     layouts = [run_plugin("tsne", case[1], seed=seed).values for seed in range(5)]
     ours = sorted(layouts, key=divergence)[2]
     assert divergence(ours) <= 1.05 * divergence(peer.embedding_)
-    assert trustworthiness(points, ours) >= trustworthiness(points, peer.embedding_) - 0.01
+    kept = np.median([trustworthiness(points, layout) for layout in layouts])
+    assert kept >= trustworthiness(points, peer.embedding_) - 0.01
 
 
 @pytest.mark.slow
