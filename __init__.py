@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .api.study import Study, load, run, run_samples
     from .core.errors import AnalysisError, AnalysisNote, InputError
     from .datasets import simulate
+    from .methods.functions import step
     from .shaper.estimator import ScShaper
 
 # Imported on first use, so that `import scsteady`, the CLI and the workers start quickly.
@@ -25,6 +26,7 @@ _HOMES = {
     "run": ".api.study",
     "run_samples": ".api.study",
     "simulate": ".datasets",
+    "step": ".methods.functions",
 }
 __all__ = [
     "AnalysisError",
@@ -39,6 +41,7 @@ __all__ = [
     "run",
     "run_samples",
     "simulate",
+    "step",
     "tl",
 ]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..core.pipeline_table import PipelineTable
+from ..core.pipeline_table import METHOD, REDUCE, PipelineTable
 
 
 def by_changed_axis(matrix: pd.DataFrame, table: PipelineTable) -> dict[str, np.ndarray]:
@@ -58,7 +58,9 @@ def _differ_alone(
     for axis, column in table.parameters.loc[pipelines].dropna(axis=1, how="all").items():
         # A parameter that goes away with its plug-in is part of that stage's change.
         owner = table.owners.get(axis)
-        applies = ((names == owner).any(axis=1) if owner else column.notna()).to_numpy()
+        # A setting of the components has its default where the ids of the same family show none.
+        is_varied = column.notna().groupby([names[REDUCE], names[METHOD]]).transform("any")
+        applies = ((names == owner).any(axis=1) if owner else is_varied).to_numpy()
         differs[axis] = differ(column) & applies[first] & applies[second]
     alone = sum(differs.values()) == 1
     return {axis: alone & pairs for axis, pairs in differs.items()}

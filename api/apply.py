@@ -6,10 +6,10 @@ from typing import Any
 import anndata
 
 from ..core.dataset import Source
-from ..flows.planning.inputs import read_dataset
+from ..flows.planning.engine import note_missing_libraries
+from ..flows.planning.inputs import read_dataset, with_annotations
 from ..flows.planning.step_builder import StepBuilder
-from ..flows.settings.resolving import resolve_settings
-from ..methods.pipeline import Pipeline
+from ..flows.settings.resolving import parse_pipeline, resolve_settings
 from .replay import replay
 
 
@@ -25,7 +25,8 @@ def apply(
     pipeline
         An id such as `none/log/umap(n_neighbors=10)/leiden`, or a prefix such as `none/log`.
     config, **options
-        A study's settings, as for `run`.
+        A study's settings, as for `run`. With `engine="library"`, libraries get `seed` as it is,
+        so the result is that of the same calls made by hand.
 
     Returns
     -------
@@ -43,8 +44,10 @@ def apply(
     True
     """
     settings = resolve_settings(config, **options)
-    parsed = Pipeline.parse(pipeline, settings.parameters)
+    parsed = parse_pipeline(pipeline, settings)
     dataset, adata, obs = read_dataset(data, settings)
+    dataset = with_annotations(dataset, adata, obs, parsed.plugins)
+    note_missing_libraries(parsed.plugins, settings)
     out = replay(StepBuilder.of_everything(dataset, settings), parsed, obs)
     if out.var_names.equals(adata.var_names):
         out.var = adata.var.copy()

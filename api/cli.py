@@ -133,6 +133,19 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study f
 
 
 @app.command()
+def script(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")],
+    pipeline: Annotated[str, typer.Argument(metavar="PIPELINE", help="As none/log/pca/leiden.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .py file.")],
+    subset: Annotated[str | None, _option("By default, the most lenient one.", "NAME")] = None,
+) -> None:
+    """Write a pipeline as a script, in plain scanpy wherever that has the step."""
+    from .commands import script_command
+
+    script_command(folder, pipeline, output, subset)
+
+
+@app.command()
 @with_options(SHAPER, _as_flag)
 def shaper(
     source: Input,

@@ -71,7 +71,8 @@ def run_command(
         say(*(f"Note: {text}" for text in notes))
         say(f"Computed {outcome.computed:,} analyses, and reused {outcome.reused:,} stored ones.")
         print_closing(folder)
-        return not folder.summary()["analyses"]["failed"]
+        audited = folder.summary()["answers"]["audited"].values()
+        return not folder.summary()["analyses"]["failed"] and not any(a["failure"] for a in audited)
 
     with _resumable():
         if source is not None and sheet is None:
@@ -110,6 +111,19 @@ def report_command(path: Path) -> None:
         say(f"== {name}")
         report_command(folder.path / name)
     print_samples_closing(folder)
+
+
+def script_command(folder: Path, pipeline: str, output: Path, subset: str | None) -> None:
+    """Write a pipeline of a study as a script."""
+    from .study import Study
+
+    study = Study(folder)
+    with collect_notes() as notes:
+        counts = study.script(pipeline, output, subset=subset)
+    say(*(f"Note: {text}" for text in notes))
+    say(f"Script: {output}", f"It reads {counts}, a copy of the study's counts.")
+    if study.summary.get("engine") != "library":
+        say("It gives the result of --engine library, which differs from ours as under a new seed.")
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Running one pipeline in this process, and handing its results over as AnnData."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import anndata
@@ -16,8 +18,10 @@ from ..core.reading.annotations import writable
 from ..core.steps import Step, perform
 from ..core.store import Record, Store
 from ..core.trajectory import Trajectory
-from ..core.values import Clusters, Counts, Embedding, Expression, Transport
+from ..core.values import Clusters, Counts, Embedding, Expression, Transport, Value
 from ..flows.planning.step_builder import StepBuilder
+from ..methods import slots
+from ..methods.library import result_key
 from ..methods.pipeline import Pipeline
 
 
@@ -65,8 +69,8 @@ def replay(
     replayed = Replay(store)
     notes = replayed.notes
 
-    # One thread, as in a study's workers, so that the numbers are the same to the last digit.
-    with threadpool_limits(1):
+    plugins = (each.plugin for step in steps.values() for each in step.lineage() if each.plugin)
+    with one_thread(with_scanpy=any(plugin.spec.on_anndata for plugin in plugins)):
         # By type, so that the last stage to give one has the say.
         results = {
             pipeline.choices[stage].plugin.spec.gives: replayed.value(step)
@@ -89,25 +93,22 @@ def replay(
     result = results.get(Clusters) or results.get(Trajectory) or results.get(Transport)
     if result is not None:
         rooted = pipeline.method.uses("root", given=builder.dataset.root is not None)
-        _add_result(adata, result, np.empty(0, dtype=int) if rooted else builder.early_cells())
+        early = np.empty(0, dtype=int) if rooted else builder.early_cells()
+        put_result(adata, result, result_key(pipeline.method), early)
     return adata[np.argsort(builder.cells), np.argsort(builder.genes)].copy()
 
 
-def _add_result(adata: anndata.AnnData, result: Any, early: np.ndarray) -> None:
-    if isinstance(result, Clusters):
-        names = np.unique(result.labels[result.labels >= 0])
-        codes = np.where(result.labels < 0, -1, np.searchsorted(names, result.labels))
-        adata.obs["cluster"] = pd.Categorical.from_codes(codes, names.astype(str))
-    elif isinstance(result, Trajectory):
-        adata.obs["pseudotime"] = result.pseudotime_from(early)
-        if result.uncertainty is not None:
-            adata.obs["pseudotime_uncertainty"] = result.uncertainty
-        if result.lineages is not None:
-            adata.obsm["lineage_pseudotime"] = result.lineages
-    elif isinstance(result, Transport):
-        adata.obs["growth"] = result.growth
-        transport = scipy.sparse.lil_matrix((adata.n_obs, adata.n_obs), dtype=np.float32)
-        for _, rows, targets in result.intervals():
-            probability = np.exp(result.log_probability[rows, : len(targets)])
-            transport[np.ix_(result.sources[rows], targets)] = probability
-        adata.obsp["transport"] = transport.tocsr()
+def put_result(adata: anndata.AnnData, result: Value, key: str, early: np.ndarray) -> None:
+    """Store a result, with a pseudotime turned to start at the `early` cells if there are any."""
+    slots.put(adata, result, key)
+    if isinstance(result, Trajectory):
+        adata.obs[key] = result.pseudotime_from(early)
+
+
+@contextmanager
+def one_thread(*, with_scanpy: bool) -> Iterator[None]:
+    """As in a study's workers, so that the numbers are the same to the last digit."""
+    # A library that is loaded inside the block would escape the limit.
+    import_module("scanpy" if with_scanpy else "scipy.linalg")
+    with threadpool_limits(1):
+        yield

@@ -8,22 +8,26 @@ import pandas as pd
 
 from ..analyses.structure.verdict import CONTINUOUS
 from ..core.dataset import Dataset, Source
+from ..core.earlier_folders import IMPLIED_SETTINGS
 from ..core.errors import InputError, listing, note
 from ..core.pipeline_table import REDUCE
 from ..core.reading.sources import unique_names
 from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
 from ..flows import samples
+from ..flows.planning.engine import LIBRARY, note_missing_libraries
 from ..flows.planning.plan import plan_study
 from ..flows.planning.step_builder import StepBuilder
 from ..flows.planning.subsets import subsets_of
 from ..flows.runner import run_study
 from ..flows.settings.options import STUDY, Resources
-from ..flows.settings.resolving import resolve_settings
+from ..flows.settings.resolving import parse_pipeline, stored_settings
 from ..flows.settings.sample_sheet import read_sheet
 from ..flows.settings.signatures import split_off
 from ..methods.pipeline import Pipeline
+from ..methods.subset import Subset
 from .keywords import with_keywords
 from .replay import replay
+from .script import write_script
 
 
 class Study:
@@ -65,7 +69,7 @@ class Study:
 
         The columns are those of `cells.csv`, after `prefix`: `cluster` (category) and
         `cluster_confidence`; `pseudotime`, `pseudotime_confidence` and `lineage` (category);
-        and `group` (category) if the cells form separate groups.
+        `doublet_score`; and `group` (category) if the cells form separate groups.
         Cells that the study lacks, or that every subset dropped, get NaN.
 
         Parameters
@@ -140,11 +144,8 @@ class Study:
 
         `subset` defaults to the most lenient one. The AnnData is laid out as by `scsteady.apply`.
         """
-        if not pipeline:
-            raise InputError("There is no pipeline to replay. The report says why none is advised.")
-        settings, store = resolve_settings(self._folder.settings), self._folder.store
-        dataset = Dataset.load(store, self.summary["input"])
-        chosen = {each.name: each for each in subsets_of(dataset, settings)}[self._subset(subset)]
+        builder, parsed, chosen = self._replayed(pipeline, subset)
+        dataset, settings, store = builder.dataset, builder.settings, self._folder.store
         obs = pd.DataFrame(index=dataset.counts.cells.tolist())
         for part in ("time", "batch", "clusters"):
             if groups := getattr(dataset, part):
@@ -152,16 +153,37 @@ class Study:
                     groups.labels, groups.names, ordered=part == "time"
                 )
                 obs[getattr(settings, part)] = column
-        parsed = Pipeline.parse(pipeline, settings.parameters)
         # By the table's keys, which still find the study's results after an upgrade.
         rows = self.analyses[
             (self.analyses["subset"] == chosen.name) & (self.analyses["pipeline"] == parsed.id)
         ]
         stages = {REDUCE: "embedding", [*parsed.choices][-1]: "result"} if len(rows) else {}
         stored = {stage: key for stage, column in stages.items() if (key := rows[column].iloc[0])}
-        out = replay(StepBuilder.of_subset(dataset, settings, chosen), parsed, obs, store, stored)
+        out = replay(builder, parsed, obs, store, stored)
         out.uns["scsteady"]["subset"] = chosen.name
         return out
+
+    def script(self, pipeline: str, path: Path | str, *, subset: str | None = None) -> Path:
+        """Write a script that runs a pipeline on a subset, in plain scanpy where that has the step.
+
+        Its result is that of this study with `engine="library"`. The counts that it reads are
+        written beside it, and their path is returned.
+        """
+        builder, parsed, chosen = self._replayed(pipeline, subset, engine=LIBRARY)
+        note_missing_libraries(parsed.plugins, builder.settings)
+        return write_script(builder, parsed, chosen, Path(path).expanduser())
+
+    def _replayed(
+        self, pipeline: str, subset: str | None, **changes: Any
+    ) -> tuple[StepBuilder, Pipeline, Subset]:
+        if not pipeline:
+            raise InputError("There is no pipeline to replay. The report says why none is advised.")
+        implied = {} if "ran" in self.summary else IMPLIED_SETTINGS
+        settings = stored_settings(self._folder.settings, implied).model_copy(update=changes)
+        parsed, name = parse_pipeline(pipeline, settings), self._subset(subset)
+        dataset = Dataset.load(self._folder.store, self.summary["input"])
+        chosen = {each.name: each for each in subsets_of(dataset, settings)}[name]
+        return StepBuilder.of_subset(dataset, settings, chosen), parsed, chosen
 
     def _subset(self, name: str | None) -> str:
         names = self.analyses["subset"].unique().tolist()
@@ -179,7 +201,8 @@ def load(path: Path | str) -> Study:
 def run(data: Source, output: Path | str, *, progress: bool = True, **options: Any) -> Study:
     """Run a study, or resume or extend the one in `output`.
 
-    Analyses that fail are recorded in the study, and counted in one warning.
+    Analyses that fail are recorded in the study, and counted in one warning. `audit`, and the lists
+    of `grid` and `subsets`, also take functions that are decorated with `scsteady.step`.
 
     Parameters
     ----------
@@ -203,6 +226,9 @@ def _run(data: Source, output: Path | str, resources: Resources, options: dict[s
         note(text)
     run_study(plan, StudyFolder(output), resources)
     study = Study(output)
+    for pipeline, about in study.summary["answers"]["audited"].items():
+        if about["failure"]:
+            note(f"{pipeline} could not be audited: {about['failure']}")
     if n_failed := study.summary["analyses"]["failed"]:
         note(f"{n_failed} analyses failed. `study.analyses` and the report give the causes.")
     return study

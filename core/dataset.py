@@ -27,7 +27,17 @@ from .values import Counts, Embedding, Groups, Table
 
 type Source = anndata.AnnData | Path | str
 MAX_GENES = 500_000
-_PARTS = ("counts", "time", "batch", "clusters", "root", "mito", "embedding", "features")
+_PARTS = (
+    "counts",
+    "time",
+    "batch",
+    "clusters",
+    "root",
+    "mito",
+    "embedding",
+    "features",
+    "annotations",
+)
 
 
 def open_source(
@@ -77,6 +87,7 @@ class Dataset:
     """Counts and annotations, in the order of the user's file.
 
     `features` marks those that are not genes. With `normalised`, `counts` are not true counts.
+    `annotations` are all of the input's, and are there only if a user's function is to get them.
     """
 
     counts: Counts
@@ -89,6 +100,7 @@ class Dataset:
     features: Table | None = None
     own_results: Mapping[str, Groups | Trajectory] = field(default_factory=dict)
     normalised: bool = False
+    annotations: Table | None = None
 
     @classmethod
     def from_anndata(

@@ -1,7 +1,7 @@
 """What folders stored before 0.4.0 leave unsaid, because it was the same in all of them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from .pipeline_table import (
@@ -23,6 +23,79 @@ _STAGE_LABELS = {
 }
 _ANSWERS = ("structure", "noise_floor", "attribution", "consensus", "own_results")
 _COMPONENT_SETTINGS = ("n_hvg", "n_pcs", "scale", "center_cells", "variance_share")
+
+
+# What `study.toml` leaves unsaid in a folder whose summary has no `ran`.
+IMPLIED_SETTINGS = {
+    "usual_selection": "variance",
+    "components": {"scale_max": "none"},
+    "parameters": {"leiden": {"graph": "knn"}},
+}
+_MAKERS = {"leiden": ["igraph"], "own": []}
+_BUILT_IN = [
+    "drimpute",
+    "scimpute",
+    "dca_nb",
+    "dca_zinb",
+    "deconvolution",
+    "log",
+    "rank",
+    "sctransform",
+    "diffmap",
+    "paga_umap",
+    "pca",
+    "tsne",
+    "umap",
+    "vae",
+    "toomanycells",
+    "component1",
+    "ddrtree",
+    "dpt",
+    "elpigraph",
+    "embeddr",
+    "palantir",
+    "princurve",
+    "scorpius",
+    "scshaper",
+    "scshaper_plus",
+    "scshaper_tree",
+    "slingshot",
+    "slingshot_dyn",
+    "tinga",
+    "wot",
+]
+
+
+def implied_ran(
+    summary: Mapping[str, Any], settings: Mapping[str, Any], done: Collection[str]
+) -> list[dict[str, Any]]:
+    """`ran`, from a summary, its `study.toml` and the plug-ins of the analyses that are `done`."""
+
+    def texts(values: Mapping[str, Any]) -> dict[str, list[str]]:
+        lists = {key: v if isinstance(v, list) else [v] for key, v in values.items()}
+        return {key: [str(v).lower().removesuffix(".0") for v in vs] for key, vs in lists.items()}
+
+    ran = [
+        {
+            "role": about["stage"],
+            "name": name,
+            "by": _MAKERS.get(name, ["scsteady"] if name in _BUILT_IN else []),
+            "cites": about.get("cites", ""),
+            "parameters": texts(settings.get("parameters", {}).get(name, {})),
+            "given": about["needs"] if "root" in about["needs"] else [],
+        }
+        for name, about in summary["plugins"].items()
+        if name in done
+    ]
+    shared = {"by": ["scsteady"], "cites": "", "given": [], "parameters": {}}
+    components = texts(settings["components"])
+    for own in settings.get("components_for", {}).values():
+        components |= {k: list({*components.get(k, ()), *v}) for k, v in texts(own).items()}
+    return [
+        *ran,
+        shared | {"role": "select", "name": "variance"},
+        shared | {"role": "components", "name": "components", "parameters": components},
+    ]
 
 
 def completed_summary(summary: dict[str, Any]) -> dict[str, Any]:

@@ -69,3 +69,15 @@ class ImplicitExpression(Expression):
         for rows in row_slices(own.source.shape):
             block = row_view(own.source, rows).toarray()
             yield rows, _FORMULAS[own.formula](block, rows, own.by_cell, own.by_gene)
+
+    def columns(self, genes: np.ndarray) -> np.ndarray:
+        """Where each gene's formula stands alone, the other genes are never made dense."""
+        own: Any = self
+        if own.formula == "unit_rows":
+            return super().columns(genes)
+        by_gene = own.by_gene[..., genes] if own.by_gene.size else own.by_gene
+        values = np.empty((self.n_cells, len(genes)), dtype=np.float32)
+        for rows in row_slices(own.source.shape):
+            block = row_view(own.source, rows)[:, genes].toarray()
+            values[rows] = _FORMULAS[own.formula](block, rows, own.by_cell, by_gene)
+        return values

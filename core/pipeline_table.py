@@ -86,6 +86,24 @@ class PipelineTable:
         return self._frame([row.parts for row in self.rows.values()])
 
     @cached_property
+    def plain(self) -> pd.DataFrame:
+        """Pipelines × parts, with what sets a pipeline apart from its plain kin as `variation`.
+
+        That is its joined stages, the settings of its components and its method's parameters.
+        """
+        rows: list[Mapping[str, str]] = []
+        for row in self.rows.values():
+            normalize, method = row.choices[NORMALIZE], row.choices[METHOD]
+            own = ",".join(f"{key}={value}" for key, value in normalize.parameters.items())
+            plain = {part: row.choices[part].label for part in PARTS} | {METHOD: method.name}
+            plain[NORMALIZE] = f"{normalize.name}({own})" if own else normalize.name
+            joined = (row.parts[p].removeprefix(row.choices[p].label) for p in PARTS)
+            values = {**normalize.components, **method.parameters}
+            changes = [*filter(None, joined), *(f"{key}={value}" for key, value in values.items())]
+            rows.append(plain | {"variation": ", ".join(changes)})
+        return self._frame(rows)
+
+    @cached_property
     def parameters(self) -> pd.DataFrame:
         """Pipelines × axes, such as `umap n_neighbors` or `n_pcs`: the value shown, else NaN."""
         rows: list[Mapping[str, str]] = []

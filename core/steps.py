@@ -40,6 +40,8 @@ class Step:
     memory: float = 0.0  # of the dense matrices that it holds
     short_name: str = ""  # without the stages before it
     own_task: str = ""  # the name of its task, if so many wait for it that it runs alone
+    plugin: Any = None  # what it runs, if that is a plug-in
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # plain ones, besides `inputs`
 
     @classmethod
     def given(cls, name: str, value: Any, key: str | None = None) -> Step:
@@ -57,10 +59,11 @@ class Step:
         seconds: float,
         scratch: bool = False,
         settings: object = None,
+        libraries: tuple[str, ...] = (),
     ) -> Step:
         """A step that is no plug-in. `settings` are whatever else decides its result."""
         identity = digest(name, settings, {role: step.identity for role, step in inputs.items()})
-        key = store_key(identity, inputs, code_digest(getattr(compute, "func", compute)))
+        key = store_key(identity, inputs, code_digest(getattr(compute, "func", compute)), libraries)
         return cls(name, identity, key, compute, inputs, scratch=scratch, seconds=seconds)
 
     def lineage(self) -> list[Step]:

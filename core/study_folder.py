@@ -28,7 +28,7 @@ _TEXT_COLUMNS = (
     *("subset", "pipeline", "method", "status", "reason", "same_as", "notes", "result"),
     *("embedding", "column", "group", "first", "second", "detail", "cell"),
     *("sample", "axis", "choice", "dataset", "study", "unit", "metric", "other"),
-    *("lineage", "cluster", "gene", "direction", "guided", "change", "closest"),
+    *("lineage", "cluster", "gene", "direction", "guided", "change", "closest", "setting"),
 )
 
 

@@ -173,6 +173,13 @@ class Expression(Value):
         """Runs of rows and their values. Unlike `values`, this never makes a large matrix."""
         return ((rows, self.values[rows]) for rows in row_slices(self.values.shape))
 
+    def columns(self, genes: np.ndarray) -> np.ndarray:
+        """A writable copy of the values at these positions of genes."""
+        values = np.empty((self.n_cells, len(genes)), dtype=np.float32)
+        for rows, block in self.blocks():
+            block.take(genes, axis=1, out=values[rows], mode="clip")
+        return values
+
 
 @dataclass(frozen=True, eq=False)
 class Embedding(Value):

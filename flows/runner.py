@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ..core.step_outcomes import StepOutcomes
 from ..core.study_folder import StudyFolder
-from ..methods.registry import libraries_of
 from .outputs.tables import write_tables_and_report
 from .planning.comparisons import comparison_groups
 from .planning.estimate import Estimate, estimate, require_memory
@@ -45,7 +44,7 @@ def run_study(
             announce(expected)
         run = FlowRun(plan, folder, outcomes, resources)
         if groups or comparison_groups(plan, outcomes) or run.has_audience:
-            with run.started(expected, libraries_of(plan.plugins.values())):
+            with run.started(expected, plan.libraries):
                 from .study import study_flow
 
                 run.execute(study_flow)

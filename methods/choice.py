@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -48,10 +48,22 @@ class Choice:
         return f"{self.name}({brackets})" if brackets else self.name
 
     @property
+    def own_label(self) -> str:
+        """Without the settings of the components, which do not change the plug-in's result."""
+        return replace(self, components=()).label
+
+    @property
     def entry(self) -> ChoiceEntry:
         """As a folder stores it."""
         texts = ({k: value_text(v) for k, v in each} for each in (self.shown, self.components))
         return ChoiceEntry(self.name, self.label, *texts)
+
+    def with_values(self, values: Mapping[str, Any]) -> Choice:
+        """This choice, with these in its brackets too."""
+        shown, stages = dict(self.shown + self.components) | dict(values), [self.plugin.spec.stage]
+        changed = Choice.of(self.name, stages, {self.name: asdict(self.plugin)}, shown)
+        assert changed
+        return changed
 
     def with_components(self, settings: Mapping[str, Any]) -> Choice:
         """This normalisation, showing these settings of the components too."""

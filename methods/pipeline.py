@@ -1,7 +1,7 @@
 """A pipeline: a choice for each stage that runs. Its id is parsed on entry, and then only shown."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..core.errors import InputError
@@ -18,7 +18,14 @@ from ..core.pipeline_table import (
 from ..core.values import Components, Counts, Embedding, Expression, GeneRanking, Value
 from .choice import Choice, Parameters, split_brackets, split_outside_brackets, value_text
 from .plugin import Plugin, Spec
-from .stages import STAGES, joining_stages, leading_stages, stage_labels, stages_by_name
+from .stages import (
+    STAGES,
+    default_selection,
+    joining_stages,
+    leading_stages,
+    stage_labels,
+    stages_by_name,
+)
 
 _MISSING_INPUTS: dict[type[Value], str] = {
     Expression: "needs a normalisation, such as log",
@@ -36,20 +43,17 @@ class Pipeline:
 
     @classmethod
     def of(cls, choices: Iterable[Choice | None], n_parts: int = len(PARTS)) -> Pipeline:
-        """Each choice at its plug-in's stage. A stage's usual plug-in goes without saying."""
+        """Each choice at its plug-in's stage."""
         given: dict[str, Choice] = {}
         for choice in filter(None, choices):
             if (other := given.setdefault(choice.plugin.spec.stage, choice)) is not choice:
                 raise InputError(f"{other.label} and {choice.label} are of one stage. Choose one.")
-        ordered = {
-            stage.name: given[stage.name]
-            for stage in STAGES
-            if stage.name in given and given[stage.name].label != stage.usual
-        }
-        return cls(ordered, n_parts)
+        return cls(
+            {stage.name: given[stage.name] for stage in STAGES if stage.name in given}, n_parts
+        )
 
     @classmethod
-    def parse(cls, text: str, parameters: Parameters) -> Pipeline:
+    def parse(cls, text: str, parameters: Parameters, usual: str | None = None) -> Pipeline:
         """Read an id or a prefix of one, and check that its stages fit together."""
         parts = split_outside_brackets(text, "/")
         if len(parts) > len(PARTS):
@@ -59,10 +63,14 @@ class Pipeline:
             for term, stages in terms_of(part_text, part):
                 name, brackets = split_brackets(term)
                 choices.append(Choice.of(name, stages, parameters, brackets))
-        pipeline = cls.of(choices, len(parts))
+        pipeline = cls.of(choices, len(parts)).unsaid(usual or default_selection())
         if problem := pipeline.mismatch():
             raise InputError(f"{pipeline.id} cannot run: {problem}.")
         return pipeline
+
+    def unsaid(self, usual: str) -> Pipeline:
+        """Without naming the `usual` gene selection, which goes without saying."""
+        return replace(self, choices={s: c for s, c in self.choices.items() if c.label != usual})
 
     @cached_property
     def id(self) -> str:
@@ -143,11 +151,12 @@ def terms_of(text: str, part: str) -> Iterator[tuple[str, list[str]]]:
     yield from ((term, joining_stages(part)) for term in joined)
 
 
-def pipeline_table(pipelines: Sequence[Pipeline]) -> PipelineTable:
+def pipeline_table(pipelines: Sequence[Pipeline], usual: str | None = None) -> PipelineTable:
     """What these pipelines chose. A joining stage has a column only if some id shows it."""
     used, labels = {name for pipeline in pipelines for name in pipeline.choices}, stage_labels()
     stages = [stage for stage in STAGES if stage.part and (stage.name in used or not stage.joins)]
-    unnamed = {s.axis: ChoiceEntry(s.usual or NONE, s.usual or NONE) for s in stages}
+    implied = {s.axis: (usual or s.usual) if s.usual else NONE for s in stages}
+    unnamed = {axis: ChoiceEntry(name, name) for axis, name in implied.items()}
     rows = {
         pipeline.id: PipelineRow(
             unnamed

@@ -8,9 +8,10 @@ import numpy as np
 from ..core.errors import AnalysisError
 from ..core.implicit import ImplicitExpression
 from ..core.trajectory import Trajectory
-from ..core.values import Clusters, Counts, Expression, Transport, Value
+from ..core.values import Clusters, Counts, Expression, Groups, Transport, Value
 
 _DOUBLE_PRECISION_UP_TO = 3000  # cells. Beyond, the last digits would be much of a study's size.
+_STANDS_FOR: dict[type, type] = {ImplicitExpression: Expression, Groups: Clusters}
 # The scores that suit each kind of result. The first is the default.
 SCORES: dict[type[Value], tuple[str, ...]] = {
     Clusters: ("ari",),
@@ -42,7 +43,11 @@ class Cost:
 
 @dataclass(frozen=True, kw_only=True)
 class Spec:
-    """A plug-in's declarations. `register` documents the fields."""
+    """A plug-in's declarations. `register` documents most fields.
+
+    A step that is `on_anndata` is a library's recipe or a user's function. It takes a plain `seed`,
+    and if it selects genes, it decides how many.
+    """
 
     stage: str
     name: str
@@ -57,6 +62,8 @@ class Spec:
     blockwise: bool = False
     scores: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    on_anndata: bool = False
     cites: str = ""
     cost: Cost = Cost(cells=0.01)
 
@@ -85,13 +92,13 @@ class Plugin(Runnable, Protocol):
     spec: ClassVar[Spec]
 
 
-def call(method: Plugin, data: Value, *, rng: np.random.Generator, **needs: Value) -> Any:
+def call(method: Plugin, data: Value, *, rng: np.random.Generator, **needs: Any) -> Any:
     """Run a plug-in, and check that its result has the declared type and the input's cells."""
     spec = method.spec
     if isinstance(data, ImplicitExpression) and not spec.blockwise:
         data = Expression(data.values, cells=data.cells, genes=data.genes)
     result = method.run(data, rng=rng, **needs)
-    if (Expression if type(result) is ImplicitExpression else type(result)) is not spec.gives:
+    if _STANDS_FOR.get(type(result), type(result)) is not spec.gives:
         raise AnalysisError(
             f"{spec.name} returned {type(result).__name__}, but declares {spec.gives.__name__}"
         )

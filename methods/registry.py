@@ -42,6 +42,7 @@ def register[Class: Runnable](
     blockwise: bool = False,
     scores: tuple[str, ...] | None = None,
     libraries: tuple[str, ...] = (),
+    by: tuple[str, ...] = (),
     cites: str = "",
     cost: Cost = _UNKNOWN_COST,
 ) -> Callable[[type[Class]], type[Class]]:
@@ -60,10 +61,10 @@ def register[Class: Runnable](
     takes, gives
         The value types of `run`, where they differ from the stage's usual ones.
     needs
-        Which of `time`, `root`, `clusters`, `embedding` and `batch` it cannot run without. A filter
-        may need `strata` and `mito`, and a gene filter `passing`.
+        Which of `time`, `root`, `clusters`, `embedding`, `batch` and `counts` it cannot run
+        without. A filter may need `strata` and `mito`, and a gene filter `passing`.
     honours
-        Which of these it uses only if the user supplies them.
+        Which of these it uses only if the user supplies them. A filter may honour `batch`.
     random
         False promises that `run` ignores `rng`, so that its result serves every seed.
     denoises
@@ -76,6 +77,8 @@ def register[Class: Runnable](
         How two of its results are compared, where that differs from the default.
     libraries
         Distributions, besides NumPy, SciPy and numba, whose version can change its results.
+    by
+        Those of `libraries` that do its main work. The methods paragraph credits them.
     cites
         Its reference, for the report's methods paragraph.
     cost
@@ -118,12 +121,18 @@ def register[Class: Runnable](
             blockwise=blockwise,
             scores=scores,
             libraries=libraries,
+            by=by,
             cites=cites,
             cost=cost,
         )
         return plugin
 
     return decorate
+
+
+def forget(name: str) -> None:
+    """Free a name."""
+    del _registered[name]
 
 
 def plugins(*stages: str) -> dict[str, type[Plugin]]:

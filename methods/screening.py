@@ -8,7 +8,7 @@ import numpy as np
 from ..core.dataset import Dataset
 from ..core.errors import AnalysisError, InputError
 from ..core.hashing import digest, scrambled_order
-from ..core.values import Clusters, KeptCells, Measure, Value
+from ..core.values import Clusters, KeptCells, Measure, Table, Value
 from .choice import Choice
 from .plugin import call
 from .subset import Subset
@@ -59,9 +59,13 @@ class _Screen:
         self._counts = counts if is_whole else counts.take(self._cells, self._genes)
         groups, names = None if pooled else dataset.time or dataset.batch, self._counts.cells
         strata = groups.labels[self._cells] if groups else np.zeros(len(names), dtype=int)
-        self._needs: dict[str, Value] = {"strata": Clusters(strata, cells=names)}
+        self._needs: dict[str, Value | Table] = {"strata": Clusters(strata, cells=names)}
         if dataset.mito:
             self._needs["mito"] = Measure(dataset.mito_percent[self._cells], cells=names)
+        if dataset.batch:
+            self._needs["batch"] = Clusters(dataset.batch.labels[self._cells], cells=names)
+        if dataset.annotations:
+            self._needs["annotations"] = dataset.annotations
         self._verdicts: dict[Choice, np.ndarray] = {}
 
     def passing_cells(self, filters: Iterable[Choice | None]) -> np.ndarray:
@@ -81,7 +85,7 @@ class _Screen:
             passing[self._genes] &= self._keep(choice, needs)
         return passing
 
-    def _keep(self, choice: Choice, known: dict[str, Value]) -> np.ndarray:
+    def _keep(self, choice: Choice, known: dict[str, Value | Table]) -> np.ndarray:
         spec = choice.plugin.spec
         if "mito" in spec.needs and "mito" not in known:
             raise InputError(

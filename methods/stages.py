@@ -17,7 +17,7 @@ from ..core.values import (
     Value,
 )
 
-_FILTER_NEEDS = ("strata", "mito")
+_FILTER_NEEDS = ("strata", "mito", "batch", "annotations")
 _METHOD_INPUTS = (Embedding, Components, Expression, Counts)
 
 
@@ -37,7 +37,8 @@ class Stage:
         Whether a pipeline may leave it out, whatever follows. An optional stage that has no part of
         its own joins another's with `+`, as in `log+vst`, and `[grid]` lists it under its name.
     usual
-        For the stage that selects genes, the plug-in that runs where a pipeline names none.
+        For the stage that selects genes, the plug-in that runs where a pipeline names none, unless
+        the settings name another.
     needs
         What its plug-ins may ask for, besides their input.
     folder
@@ -51,7 +52,15 @@ class Stage:
     gives: tuple[type[Value], ...]
     optional: bool = False
     usual: str | None = None
-    needs: tuple[str, ...] = ("time", "root", "clusters", "embedding", "batch")
+    needs: tuple[str, ...] = (
+        "time",
+        "root",
+        "clusters",
+        "embedding",
+        "batch",
+        "counts",
+        "annotations",
+    )
     folder: str | None = None
 
     def __post_init__(self) -> None:
@@ -79,7 +88,7 @@ STAGES = [
     Stage("impute", "imputation", IMPUTE, (Counts,), (Counts,), optional=True),
     Stage("normalize", "normalisation", NORMALIZE, (Counts,), (Expression,)),
     Stage("select", "gene selection", NORMALIZE, (Expression, Counts), (GeneRanking,),
-          optional=True, usual="variance"),
+          optional=True, usual="dispersion"),
     Stage("reduce", "embedding", REDUCE, (Components, Expression, Counts), (Embedding,)),
     Stage("clusters", "clustering", METHOD, _METHOD_INPUTS, (Clusters,)),
     Stage("trajectory", "trajectory inference", METHOD, _METHOD_INPUTS, (Trajectory, Transport)),
@@ -89,6 +98,10 @@ STAGES = [
 
 def stages_by_name() -> dict[str, Stage]:
     return {stage.name: stage for stage in STAGES}
+
+
+def default_selection() -> str:
+    return next(stage.usual for stage in STAGES if stage.usual)
 
 
 def leading_stages(part: str) -> list[str]:

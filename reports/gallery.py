@@ -1,7 +1,7 @@
 """Grids of embeddings, coloured by time, depth, clusters and pseudotime."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -25,6 +25,7 @@ from .glossary import counted
 _MAX_POINTS = 2000
 _PANEL = 1.55
 _MOST_SHOWN = {"preprocess": 14, "reduce": 10, "label": 12}
+_MOST_ROWS = 12
 _GREY = matplotlib.colors.to_rgba(MISSING)
 
 
@@ -51,18 +52,26 @@ class Gallery:
         self, folder: StudyFolder, analyses: pd.DataFrame, pipelines: PipelineTable
     ) -> None:
         self._load = cache(folder.store.load)
-        parts = pipelines.parts.loc[analyses["pipeline"]].set_axis(analyses.index)
+        parts = pipelines.plain.loc[analyses["pipeline"]].set_axis(analyses.index)
         heading = parts[IMPUTE].replace(NONE, "no imputation") + "\n" + parts[NORMALIZE]
-        self._rows = analyses.assign(preprocess=heading, reduce=parts[REDUCE], label=parts[METHOD])
+        rows = analyses.assign(preprocess=heading, reduce=parts[REDUCE], label=parts[METHOD])
+        rows = rows.assign(variation=parts["variation"])
+        # A variation that is made after some preprocessings only would leave its row mostly empty.
+        n_columns = rows.groupby(["label", "reduce", "variation"])["preprocess"].transform(
+            "nunique"
+        )
+        rows = rows[
+            n_columns == n_columns.groupby([rows["label"], rows["reduce"]]).transform("max")
+        ]
         for side, most in _MOST_SHOWN.items():
-            self._rows = self._rows[
-                self._rows[side].isin([*self._rows[side].unique()[:most], NONE])
-            ]
+            rows = rows[rows[side].isin([*rows[side].unique()[:most], NONE])]
+        rank = rows.groupby(["label", "preprocess"])["variation"].transform(_first_seen)
+        n_reductions = rows.groupby("label")["reduce"].transform("nunique")
+        self._rows = rows[(rank == 0) | ((rank + 1) * n_reductions <= _MOST_ROWS)]
         self.is_partial = len(self._rows) < len(analyses)
-        embedded = self._rows[self._rows["embedding"] != ""]
-        self._embeddings = {
-            (row.reduce, row.preprocess): self._load(row.embedding) for row in embedded.itertuples()
-        }
+        self._embeddings: dict[tuple[str, str], Any] = {}
+        for row in self._rows[self._rows["embedding"] != ""].itertuples():
+            self._embeddings.setdefault((row.reduce, row.preprocess), self._load(row.embedding))
         self._dataset = Dataset.load(folder.store, folder.summary()["input"])
         some = next(iter(self._embeddings.values()), None)
         self._cells = pd.Index(self._dataset.counts.cells).get_indexer(some.cells if some else [])
@@ -80,15 +89,13 @@ class Gallery:
             yield Sheet("time", "time", figure)
         drawn = self._rows[self._rows["status"] != "skipped"]
         for label, rows in drawn[drawn["reduce"] != NONE].groupby("label", sort=False):
-            yield from self._results(label, rows, lambda row: (row.reduce, row.reduce))
-        # Methods that use no embedding are shown on the first flat one.
-        flat = min(self._embeddings, key=lambda place: self._embeddings[place].values.shape[1])[0]
+            yield from self._results(label, rows)
         rest = drawn[drawn["reduce"] == NONE]
         for kind in (Clusters, Trajectory):
             is_kind = [bool(key) and isinstance(self._load(key), kind) for key in rest["result"]]
             rows = rest[rest["label"].isin(rest.loc[is_kind, "label"])]
             title = ", ".join(rows["method"].unique())
-            yield from self._results(title, rows, lambda row: (f"{row.label}\non {flat}", flat))
+            yield from self._results(title, rows)
         figure = self._one_colouring(_by_rank(self._dataset.depth[self._cells], "cividis"))
         unit = "genes" if self._dataset.normalised else "counts"
         _scale(figure, "cividis", f"fewest {unit}", f"most {unit}")
@@ -97,19 +104,29 @@ class Gallery:
     def _one_colouring(self, colours: np.ndarray) -> Figure:
         return _grid({place: Panel(e.values, colours) for place, e in self._embeddings.items()})
 
-    def _results(
-        self, title: str, rows: pd.DataFrame, names: Callable[[Any], tuple[str, str]]
-    ) -> Iterator[Sheet]:
-        """`names` gives an analysis's row of the grid, and the embedding that it is drawn on."""
+    def _place(self, row: Any, result: Any) -> tuple[str, Any]:
+        """An analysis's row of the grid, and the embedding that it is drawn on."""
+        name = ",".join(
+            filter(None, [row.label if row.reduce == NONE else row.reduce, row.variation])
+        )
+        own: Any = self._load(row.embedding) if row.embedding else None
+        if row.reduce != NONE and not (isinstance(result, Clusters) and own.values.shape[1] > 3):
+            return name, own
+        # The flattest embedding, and of those the first with the same preprocessing.
+        flat = min(
+            self._embeddings,
+            key=lambda key: (self._embeddings[key].values.shape[1], key[1] != row.preprocess),
+        )
+        return f"{name},on {flat[0]}" if row.reduce == NONE else name, self._embeddings[flat]
+
+    def _results(self, title: str, rows: pd.DataFrame) -> Iterator[Sheet]:
         panels, kind = {}, None
         for row in rows.itertuples():
-            name, reduce = names(row)
-            embedding = self._embeddings.get((reduce, row.preprocess))
-            panel = Panel(caption="no embedding" if row.result else "failed")
-            result = self._load(row.result) if row.result and embedding else None
-            if embedding and isinstance(result, Clusters):
+            result = self._load(row.result) if row.result else None
+            (name, embedding), panel = self._place(row, result), Panel(caption="failed")
+            if isinstance(result, Clusters):
                 kind, panel = "clusters", self._cluster_panel(embedding.values, result)
-            elif embedding and isinstance(result, Trajectory):
+            elif isinstance(result, Trajectory):
                 kind, panel = "pseudotime", self._trajectory_panel(embedding.values, result)
             panels[name, row.preprocess] = panel
         if kind:
@@ -144,6 +161,10 @@ class Gallery:
         return Panel(points, _by_rank(pseudotime, "viridis"), ", ".join(captions))
 
 
+def _first_seen(values: pd.Series) -> np.ndarray:
+    return values.factorize()[0]
+
+
 def _by_rank(values: np.ndarray, scale: str) -> np.ndarray:
     share = pd.Series(values).rank(pct=True).to_numpy()
     return matplotlib.colormaps[scale].with_extremes(bad=MISSING)(share)
@@ -151,7 +172,7 @@ def _by_rank(values: np.ndarray, scale: str) -> np.ndarray:
 
 def _folded(label: str) -> str:
     """A label with each parameter, and each joined stage, on its own line."""
-    return re.sub(r"[(,]|(?=\+[a-z])", "\n", label).replace(")", "")
+    return re.sub(r"[(,] ?\+?|\+(?=[a-z])", "\n", label).replace(")", "")
 
 
 def _grid(panels: Mapping[tuple[str, str], Panel]) -> Figure:

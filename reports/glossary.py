@@ -10,6 +10,15 @@ CONFOUNDERS = {
     "cycle": "the cell cycle",
     "batch": "batch",
     "time": "time",
+    "doublet": "doublet score",
+}
+AXES = {
+    "n_hvg": "number of genes",
+    "n_pcs": "number of PCs",
+    "scale": "scaling of genes",
+    "leiden n_neighbors": "number of neighbours",
+    "leiden resolution": "resolution",
+    "leiden graph": "kind of graph",
 }
 # Convention, as a reading aid and not a test: the lowest score for each phrase.
 BANDS = (
@@ -18,6 +27,8 @@ BANDS = (
     (0.5, "only partly alike"),
     (-1, "largely different"),
 )
+HOW_FAR = dict(zip(dict(BANDS).values(), ("yes", "mostly", "partly", "hardly"), strict=True))
+RECURS = 0.75  # Convention: for a cluster's mean Jaccard index, and for a cell's confidence.
 
 
 @dataclass(frozen=True)
@@ -121,3 +132,8 @@ METRICS = {
 def counted(n: int, noun: str) -> str:
     """`1 cluster`, `2 clusters`."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def joined(texts: list[str], word: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    return f" {word} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -1,74 +1,180 @@
 """A methods paragraph for a paper, with its references."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
-
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
+from .glossary import counted, joined
+from .stored_study import StoredStudy
 
 _DESIGN = "Durmaz & Scott 2022, Evol Bioinform 18"
 _SCSHAPER = "Smolander et al. 2022, Bioinformatics 38:1328"
 _VERDICTS = {CONTINUOUS: "a continuum", GROUPS: "separate groups"}
+_FILTERS = ("cell_filter", "gene_filter")
+_COMPONENT_WORDS = {"center_cells": "each cell centred", "scale": "genes scaled to unit variance"}
 
 
-def methods_paragraph(
-    summary: Mapping[str, Any], subsets: pd.DataFrame, n_pipelines: int
-) -> tuple[str, list[str]]:
+def methods_paragraph(study: StoredStudy) -> tuple[str, list[str]]:
     """The text, and the references that its numbers point to."""
-    references = [_DESIGN]
+    text = _Paragraph(study)
+    parts = (text.opening, text.subsets, text.steps, text.makers, text.inputs, text.answers)
+    return " ".join(sentence for part in parts for sentence in part()), text.references
 
-    def cited(text: str, reference: str) -> str:
-        if reference and reference not in references:
-            references.append(reference)
-        return f"{text} [{references.index(reference) + 1}]" if reference else text
 
-    versions, counts, answers = summary["versions"], summary["analyses"], summary["answers"]
-    stages = [
-        f"{words} ({', '.join(cited(name, plugin['cites']) for name, plugin in own.items())})"
-        for stage, words in summary["stages"].items()
-        if (own := {n: p for n, p in summary["plugins"].items() if p["stage"] == stage})
-    ]
-    libraries = ", ".join(
-        f"{n} {v}" for n, v in versions.items() if n not in ("scsteady", "python")
+def makers_of(entry: dict[str, Any], versions: dict[str, str]) -> str:
+    """Who computed one of `ran`."""
+    named = [f"{name} {versions.get(name) or ''}".strip() for name in entry["by"]]
+    return joined(named) or "the authors"
+
+
+class _Paragraph:
+    def __init__(self, study: StoredStudy) -> None:
+        self.references = [_DESIGN]
+        self._study, self._summary, self._ran = study, study.summary, study.ran
+
+    def opening(self) -> Iterable[str]:
+        versions = self._summary["versions"]
+        yield (
+            f"The robustness of the results was assessed with scsteady {versions['scsteady']} "
+            f"(Python {versions['python']}, seed {self._summary['seed']}), "
+            "after Durmaz and Scott [1]."
+        )
+
+    def subsets(self) -> Iterable[str]:
+        about, subsets = self._summary["input"], self._study.table("subsets")
+        within, mito = about["thresholds_within"], subsets["mito_percent"].dropna()
+        yield (
+            f"Of {about['cells']:,} cells and {about['genes']:,} genes, subsets kept the cells at "
+            f"most {_either(subsets['mads'])} median absolute deviations below the median log "
+            f"number of detected genes{f' of their {within}' if within else ''}"
+            f"{f' and with at most {_either(mito)}% mitochondrial counts' if len(mito) else ''}, "
+            f"and the genes detected in {_either(subsets['gene_percent'])}% of those cells."
+        )
+        if filters := self._with_role(*_FILTERS):
+            named = joined(list(map(self._step, filters)))
+            yield f"Each was made with and without the filter {named}."
+        if (doublets := self._study.facts.get("doublets")) and doublets["scored"]:
+            yield (
+                f"Doublets were scored{' in each batch' if about['batch'] else ''} with "
+                f"{self._cited('Scrublet', doublets['cites'])} in scanpy "
+                f"{self._summary['versions']['scanpy']}."
+            )
+
+    def steps(self) -> Iterable[str]:
+        analyses, counts = self._study.table("analyses"), self._summary["analyses"]
+        n_pipelines = analyses["pipeline"][analyses["status"] == "done"].nunique()
+        yield (
+            f"{counted(n_pipelines, 'pipeline')} gave {counts['done']:,} results on these subsets; "
+            f"{counts['failed']:,} more analyses failed."
+        )
+        stages = {"select": "gene selection"} | self._summary["stages"]
+        for stage in dict.fromkeys([*self._summary["stages"], *stages]):
+            if stage not in _FILTERS and (entries := self._with_role(stage)):
+                choices = joined(list(map(self._step, entries)), "or")
+                yield f"{stages[stage].capitalize()} was by {choices}."
+            if stage == "select":
+                yield from map(_components, self._with_role("components"))
+        if helpers := self._with_role("helper"):
+            choices = joined(list(map(self._step, helpers)), "or")
+            yield f"Steps that need clusters got them from {choices}."
+
+    def makers(self) -> Iterable[str]:
+        names: dict[str, dict[str, None]] = {}
+        for entry in self._ran:
+            if entry["by"] != ["scsteady"]:
+                name = "principal components" if entry["role"] == "components" else entry["name"]
+                names.setdefault(makers_of(entry, self._summary["versions"]), {})[name] = None
+        credits = [
+            f"{maker} {'supplied' if maker == 'the authors' else 'computed'} {joined(list(own))}"
+            for maker, own in names.items()
+        ]
+        if any(entry["by"] == ["scsteady"] for entry in self._ran):
+            which = "the other steps" if names else "all steps"
+            credits.append(f"{which} ran as scsteady's own implementations")
+        if credits:
+            yield f"Of these, {'; '.join(credits)}."
+
+    def inputs(self) -> Iterable[str]:
+        about = self._summary["input"]
+        start = f"the cells of the first time point ({next(iter(about['time_order'] or ()), '')})"
+        told = {
+            "root": f"was {about['root']}" if about["root"] else f"was taken from {start}",
+            "time": f"came from the column {about['time']!r}",
+            "clusters": f"came from the authors' column {about['clusters']!r}",
+            "embedding": f"was the authors' {about.get('embedding') or 'own'}",
+        }
+        for need, words in told.items():
+            if users := list(dict.fromkeys(e["name"] for e in self._ran if need in e["given"])):
+                yield f"For {joined(users)}, the {need} {words}."
+
+    def answers(self) -> Iterable[str]:
+        facts, kinds = self._study.facts, set(self._study.floors["result"])
+        scores = {
+            "clustering": "clusterings by the adjusted Rand index",
+            "trajectory": "trajectories by the Spearman correlation of geodesic distances",
+            "descendants": "transport maps by that of their probabilities",
+        }
+        if compared := [words for kind, words in scores.items() if kind in kinds]:
+            yield (
+                f"We compared {joined(compared)}, against each method's agreement with itself "
+                "under new seeds and on 80% of the cells."
+            )
+        if audited := [name for name, about in self._study.audited.items() if not about["failure"]]:
+            yield (
+                f"The authors' analysis ({joined(audited)}) was repeated under new seeds, on 80% "
+                "of the cells, on each subset, and with any numeric parameter halved and doubled."
+            )
+        found = _VERDICTS.get(self._summary["structure"], "neither a continuum nor separate groups")
+        yield f"Tests on held-out halves of the genes found {found}."
+        if best := facts["recommended"]["clustering"]:
+            yield (
+                "Consensus clusters came from average linkage on the share of pipelines that put "
+                f"two cells together; {best['pipeline']} was closest to them (index "
+                f"{best['score']:.2f})."
+            )
+        if best := facts["recommended"]["trajectory"]:
+            if facts["lineages"] > 1:
+                guide = "a tree through the cells, along each lineage"
+            elif facts["guide_failure"]:
+                guide = "their first principal component"
+            else:
+                guide = self._cited("an ensemble extension of scShaper", _SCSHAPER)
+            yield (
+                "The consensus pseudotime is a mean of the pipelines' orderings, weighted by their "
+                f"correlation with {guide}; {best['pipeline']} was closest to it (correlation "
+                f"{best['score']:.2f})."
+            )
+
+    def _with_role(self, *roles: str) -> list[dict[str, Any]]:
+        return [entry for entry in self._ran if entry["role"] in roles]
+
+    def _step(self, entry: dict[str, Any]) -> str:
+        values = "; ".join(f"{key} {_either(own)}" for key, own in entry["parameters"].items())
+        return self._cited(entry["name"], entry["cites"]) + (f" ({values})" if values else "")
+
+    def _cited(self, text: str, reference: str) -> str:
+        if reference and reference not in self.references:
+            self.references.append(reference)
+        return f"{text} [{self.references.index(reference) + 1}]" if reference else text
+
+
+def _components(entry: dict[str, Any]) -> str:
+    values, details = entry["parameters"], []
+    for key, words in _COMPONENT_WORDS.items():
+        if "true" in values[key]:
+            details.append(f"{'in some pipelines ' if len(values[key]) > 1 else ''}with {words}")
+    if "true" in values["scale"] and (limits := set(values.get("scale_max", ())) - {"none"}):
+        details[-1] += f" and clipped at {_either(limits)}"
+    if shares := set(values["variance_share"]) - {"1"}:
+        details.append(f"for some methods stopping at {_either(shares)} of the variance")
+    return (
+        f"Later steps took {_either(values['n_pcs'])} principal components of "
+        f"{_either(values['n_hvg'])} selected genes{''.join(f', {each}' for each in details)}."
     )
-    within = summary["input"]["thresholds_within"]
-    mito = subsets["mito_percent"].dropna()
-    sentences = [
-        f"The robustness of the results was assessed with scsteady {versions['scsteady']} (Python "
-        f"{versions['python']}; {libraries}; seed {summary['seed']}), after Durmaz and Scott [1].",
-        f"Of {summary['input']['cells']:,} cells and {summary['input']['genes']:,} genes, subsets "
-        f"kept the cells at most {_either(subsets['mads'])} median absolute deviations below the "
-        f"median log number of detected genes{f' of their {within}' if within else ''}"
-        f"{f' and with at most {_either(mito)}% mitochondrial counts' if len(mito) else ''}, and "
-        f"the genes detected in {_either(subsets['gene_percent'])}% of those cells.",
-        f"Each went through {n_pipelines} pipelines that combined scsteady's implementations of "
-        f"{'; '.join(stages)}.",
-        f"Of {counts['planned']:,} analyses, {counts['failed']:,} failed and {counts['skipped']:,} "
-        "did not apply.",
-        "Clusterings were compared by the adjusted Rand index and trajectories by the Spearman "
-        "correlation of geodesic distances, against each method's agreement with itself under new "
-        "seeds and on 80% of the cells.",
-        "Tests on held-out halves of the genes found "
-        f"{_VERDICTS.get(summary['structure'], 'neither a continuum nor separate groups')}.",
-    ]
-    if best := answers["recommended"]["clustering"]:
-        sentences.append(
-            "Consensus clusters came from average linkage on the share of pipelines that put two "
-            f"cells together; {best['pipeline']} was closest to them (index {best['score']:.2f})."
-        )
-    if best := answers["recommended"]["trajectory"]:
-        guide = cited("an ensemble extension of scShaper", _SCSHAPER)
-        guide = "their first principal component" if answers["guide_failure"] else guide
-        guide = "a tree through the cells, along each lineage" if answers["lineages"] > 1 else guide
-        sentences.append(
-            f"The consensus pseudotime is a mean of the pipelines' orderings, weighted by their "
-            f"correlation with {guide}; {best['pipeline']} was closest to it (correlation "
-            f"{best['score']:.2f})."
-        )
-    return " ".join(sentences), references
 
 
-def _either(values: pd.Series) -> str:
-    texts = [f"{value:g}" for value in sorted(values.unique())]
-    return " or ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+def _either(values: Iterable[Any]) -> str:
+    """Numbers in order, and then words."""
+    texts = {value if isinstance(value, str) else f"{value:g}" for value in values}
+    numbers = sorted((t for t in texts if t.replace(".", "", 1).isdigit()), key=float)
+    return joined([*numbers, *sorted(texts - set(numbers))], "or")

@@ -1,5 +1,6 @@
 """A finished study as its folder tells it. Nothing here asks which plug-ins are installed."""
 
+import tomllib
 from functools import cached_property
 from typing import Any
 
@@ -7,8 +8,10 @@ import pandas as pd
 
 from ..analyses.answers.kinds import CLUSTERING, DESCENDANTS, TRAJECTORY
 from ..analyses.structure.verdict import CONTINUOUS
+from ..core.earlier_folders import implied_ran
 from ..core.pipeline_table import PipelineTable
 from ..core.study_folder import StudyFolder
+from .glossary import AXES
 
 
 class StoredStudy:
@@ -27,17 +30,37 @@ class StoredStudy:
         return self._tables[name]
 
     def axis_label(self, axis: str) -> str:
-        """A stage in a biologist's words. Other axes are named in them already."""
-        return self.summary["stages"].get(axis, axis)
+        """A stage or a common parameter in a biologist's words."""
+        return self.summary["stages"].get(axis) or AXES.get(axis, axis)
 
     @cached_property
     def pipelines(self) -> PipelineTable:
         return self.folder.pipelines()
 
     @cached_property
+    def ran(self) -> list[dict[str, Any]]:
+        """Each plug-in behind the analyses that succeeded, with its makers and parameters."""
+        if "ran" in self.summary:
+            return self.summary["ran"]
+        done = self.table("analyses").query("status == 'done'")["pipeline"]
+        settings = tomllib.loads(self.folder.settings.read_text("utf-8"))
+        return implied_ran(self.summary, settings, set(self.pipelines.names.loc[done].stack()))
+
+    @cached_property
+    def audited(self) -> dict[str, dict[str, Any]]:
+        """By id, each audited pipeline's kind of `result`, and its `failure` if it has none."""
+        return self.facts.get("audited", {})
+
+    @cached_property
+    def floors(self) -> pd.DataFrame:
+        """The noise floor of the grid's own methods."""
+        table = self.table("noise_floor")
+        return table[~table["audited"]] if self.audited else table
+
+    @cached_property
     def kinds(self) -> list[str]:
         """The kinds of result to speak of. Without a path, descendants replace the trajectory."""
-        present = set(self.table("noise_floor")["result"])
+        present = set(self.floors["result"])
         has_path = self.verdict == CONTINUOUS and TRAJECTORY in present
         kinds = (CLUSTERING, TRAJECTORY if has_path else DESCENDANTS)
         return [kind for kind in kinds if kind in present]

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ..analyses.direction import ARBITRARY
-from ..core.pipeline_table import IMPUTE, METHOD, NORMALIZE, REDUCE
+from ..core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, REDUCE
 from ..core.study_folder import StudyFolder
 from . import findings, glossary
 from .consensus_figure import draw_consensus
@@ -13,7 +13,7 @@ from .drawing import Picture, save
 from .gallery import Gallery
 from .heatmap import Palette
 from .matrix_views import view_matrix
-from .methods_text import methods_paragraph
+from .methods_text import makers_of, methods_paragraph
 from .overview import draw_overview
 from .section import sections_of
 from .side_by_side import side_by_side
@@ -29,7 +29,9 @@ def study_content(folder: StudyFolder) -> dict[str, Any]:
     palette, gallery = Palette(pipelines), Gallery(folder, lenient, pipelines)
     overview = None
     if panels := findings.sensitivities(folder, pipelines):
-        overview = save(draw_overview(panels, pipelines.stage_labels), folder, "overview")
+        overview = save(
+            draw_overview(panels, pipelines.stage_labels | glossary.AXES), folder, "overview"
+        )
     return {
         "study": study,
         "summary": summary,
@@ -55,6 +57,7 @@ def study_content(folder: StudyFolder) -> dict[str, Any]:
         .groupby("method")["changed_share"]
         .median()
         .to_dict(),
+        "makers": {entry["name"]: makers_of(entry, summary["versions"]) for entry in study.ran},
         "failures": findings.failure_causes(analyses),
         "skips": findings.failure_causes(analyses, "skipped"),
         "adjustments": findings.adjustments(analyses),
@@ -78,7 +81,7 @@ def _from_consensus(study: StoredStudy, lenient: pd.DataFrame) -> dict[str, Any]
         "picture": opening_picture(study, "consensus"),
         "votes": study.table("votes").set_index("subset").to_dict("index"),
         "side_by_side": side_by_side(study.folder, lenient, _mapped_cells(study)),
-        "paragraph": methods_paragraph(study.summary, study.table("subsets"), len(lenient)),
+        "paragraph": methods_paragraph(study),
     }
 
 
@@ -87,10 +90,11 @@ def _homogeneity(study: StoredStudy) -> dict[str, Any]:
     table = study.table("homogeneity").groupby("pipeline", sort=False)
     tables: dict[str, Any] = {}
     for pipeline, row in table[["homogeneity", "n_clusters"]].median().dropna().iterrows():
-        parts = study.pipelines.rows[pipeline].parts
-        own = tables.setdefault(parts[METHOD], {"rows": {}, "columns": {}})
-        own["columns"][parts[REDUCE]] = None
-        own["rows"].setdefault((parts[IMPUTE], parts[NORMALIZE]), {})[parts[REDUCE]] = row.to_dict()
+        plain = study.pipelines.plain.loc[pipeline]
+        own = tables.setdefault(plain[METHOD], {"rows": {}, "columns": {}})
+        column = f"{plain[IMPUTE]}/{plain[NORMALIZE]}".removeprefix(f"{NONE}/")
+        own["columns"][column] = None
+        own["rows"].setdefault((plain[REDUCE], plain["variation"]), {})[column] = row.to_dict()
     return tables
 
 

@@ -1,4 +1,4 @@
-"""How closely a result follows depth, quality, the cell cycle, batch or time."""
+"""How closely a result follows depth, quality, the cell cycle, batch, time or doublets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ..cell_cycle import cycle_scores
 from ..correlation import MIN_SHARED
 from ..structure.halves import Halves
 
-CONFOUNDERS = ("depth", "detected", "mito", "cycle", "batch", "time")
+CONFOUNDERS = ("depth", "detected", "mito", "cycle", "batch", "time", "doublet")
 STRONG = 0.7  # Convention: a correlation that explains about half of the variance.
 _MAX_CELLS = 2000  # Budget.
 _SURVIVES = 0.5  # Convention: the correlation with the signal that must be left.
@@ -59,7 +59,7 @@ class Confounders:
         self._bases: dict[tuple[str, bytes], np.ndarray] = {}
 
     @classmethod
-    def of(cls, data: Dataset, components: Halves) -> Confounders:
+    def of(cls, data: Dataset, components: Halves, doublet: np.ndarray) -> Confounders:
         """Those that are known for a subset's cells."""
         numbers = {
             "depth": data.depth,
@@ -67,6 +67,7 @@ class Confounders:
             "mito": data.mito_percent,
             "cycle": cycle_scores(data.counts),
             "time": data.time_ranks,
+            "doublet": doublet,
         }
         variables = {name: Variable.numbers(v) for name, v in numbers.items() if v.size}
         if data.batch:

@@ -18,7 +18,10 @@ from ..comparisons import Scores
 
 
 class StudyPlan(Protocol):
-    """A study's plan, as far as answers see it. The most lenient subset comes first."""
+    """A study's plan, as far as answers see it. The most lenient subset comes first.
+
+    `outsiders` are the ids of pipelines that are there only to be audited, and so have no vote.
+    """
 
     @property
     def dataset(self) -> Dataset: ...
@@ -38,12 +41,23 @@ class StudyPlan(Protocol):
     def table(self) -> PipelineTable: ...
     @property
     def to_compute(self) -> list[Analysis]: ...
+    @property
+    def audited(self) -> tuple[Pipeline, ...]: ...
+    @property
+    def outsiders(self) -> frozenset[str]: ...
+    @property
+    def scores_doublets(self) -> bool: ...
 
     def counts_step(self, subset: Subset) -> Step:
         """The step that gives the counts of any subset."""
 
-    def analysis(self, pipeline: Pipeline, subset: Subset, seed: int | None = None) -> Analysis:
-        """The steps of any pipeline on any subset, with the study's seed or another."""
+    def analysis(
+        self, pipeline: Pipeline, subset: Subset, seed: int | None = None, as_written: bool = False
+    ) -> Analysis:
+        """The steps of any pipeline on any subset, with the study's seed or another.
+
+        With `as_written`, a user's function keeps its own seed and gets the cells in their order.
+        """
 
 
 @dataclass(frozen=True)

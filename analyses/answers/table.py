@@ -1,7 +1,7 @@
 """The table of answers.
 
 A new answer is a row here, a folder beside this file whose `answer.py` defines `ANSWER`, and a
-section of the same name in `reports/sections/`.
+section of the same name in `reports/sections/` if it has a question of its own.
 """
 
 from importlib import import_module
@@ -10,11 +10,13 @@ from .interface import Answer
 
 # In the order in which the report and the terminal give them.
 ANSWERS = [
+    "audit",
     "structure",
     "noise_floor",
     "attribution",
     "consensus",
     "own_results",
+    "doublets",
 ]
 
 

@@ -8,7 +8,7 @@ from ...core.dataset import Dataset
 from ...core.errors import InputError
 from ...core.step_outcomes import StepOutcomes
 from ...core.study_folder import BENCHMARK, StudyFolder
-from ...methods.registry import libraries_of
+from ..planning.engine import engine_libraries
 from ..planning.estimate import estimate_groups, require_memory
 from ..prefect.flow_run import FlowRun
 from ..settings.options import Resources, Scoring
@@ -39,7 +39,7 @@ def plan_benchmark(data: Sources | None, options: Mapping[str, Any]) -> Benchmar
     read = (settings.obs, *named_sources([] if data is None else data).values())
     files = [Path(file) for file in read if isinstance(file, str | Path)]
     return BenchmarkPlan(
-        cases, pipelines, plan_trials(cases, pipelines, settings, scoring.seeds), files
+        cases, pipelines, plan_trials(cases, pipelines, settings, scoring.seeds), files, settings
     )
 
 
@@ -60,7 +60,7 @@ def run_benchmark(plan: BenchmarkPlan, folder: StudyFolder, resources: Resources
     with folder.claimed(BENCHMARK):
         run = FlowRun(plan, folder, outcomes, resources)
         if groups or run.has_audience:
-            with run.started(expected, libraries_of(plan.plugins)):
+            with run.started(expected, engine_libraries(plan.plugins, plan.settings)):
                 from .flow import benchmark_flow
 
                 run.execute(benchmark_flow)

@@ -15,6 +15,7 @@ from ...core.study_folder import BENCHMARK, StudyFolder
 from ...methods.pipeline import pipeline_table
 from ...methods.stages import stage_labels
 from ..outputs.summary import versions_of
+from ..planning.engine import engine_libraries
 from .trials import BenchmarkPlan, Trial
 
 _ON_COUNTS = ("overall", "cor_dist", "featureimp_wcor")
@@ -45,11 +46,13 @@ def write_scores_and_report(
     summary = {
         BENCHMARK: {"headline": headline, "metrics": metrics, **statuses},
         "pipelines": {label: pipeline.id for label, pipeline in pipelines.items()},
-        "versions": versions_of(plan.plugins),
+        "versions": versions_of(engine_libraries(plan.plugins, plan.settings)),
         "stages": stage_labels(),
     }
     with folder.rewriting(summary, plan.files):
-        folder.write_pipelines(pipeline_table(list(pipelines.values())))
+        folder.write_pipelines(
+            pipeline_table(list(pipelines.values()), plan.settings.usual_selection)
+        )
         folder.write_table("scores", scores)
         folder.write_table("tests", pd.concat(paired_tests(scores, headline, u) for u in units))
         folder.write_table("datasets", _datasets(trials, outcomes))

@@ -40,6 +40,7 @@ class BenchmarkPlan:
     pipelines: Mapping[str, Pipeline]
     trials: Sequence[Trial]
     files: Sequence[Path]
+    settings: Settings
 
     @property
     def plugins(self) -> list[Plugin]:

@@ -9,28 +9,34 @@ import pandas as pd
 from ...analyses.answers.table import ANSWERS
 from ...analyses.comparisons import Comparison
 from ...core.host import cpu_model
+from ...core.step_outcomes import StepOutcomes
 from ...core.steps import library_version
-from ...methods.plugin import Plugin, describe
-from ...methods.registry import libraries_of
+from ...methods.plugin import describe
 from ...methods.stages import stage_labels
 from ..planning.plan import Plan
+from .provenance import what_ran
 
 
-def versions_of(plugins: Iterable[Plugin]) -> dict[str, str | None]:
-    """The versions of Python, of scsteady, and of the libraries behind these plug-ins."""
-    names = ("prefect", *libraries_of(plugins))
+def versions_of(libraries: Iterable[str]) -> dict[str, str | None]:
+    """The versions of Python, of Prefect and of these distributions."""
+    names = ("prefect", *libraries)
     return {"python": platform.python_version(), **{n: library_version(n) for n in names}}
 
 
 def study_summary(
-    plan: Plan, analyses: pd.DataFrame, matrices: Sequence[Comparison], facts: Mapping[str, Any]
+    plan: Plan,
+    outcomes: StepOutcomes,
+    analyses: pd.DataFrame,
+    matrices: Sequence[Comparison],
+    facts: Mapping[str, Any],
 ) -> dict[str, Any]:
     """`facts` are those of the answers."""
     plugins, statuses = plan.plugins, analyses["status"].value_counts()
     return {
         "preset": plan.settings.preset,
+        "engine": plan.settings.engine,
         "seed": plan.seed,
-        "versions": versions_of(plugins.values()),
+        "versions": versions_of(plan.libraries),
         "machine": {"system": platform.system(), "cpu": cpu_model(), "threads_per_worker": 1},
         "input_hash": plan.dataset.content_hash,
         "input": _about_input(plan),
@@ -49,6 +55,7 @@ def study_summary(
             m.name: {"method": m.method, "score": m.score, "directed": m.directed} for m in matrices
         },
         "stages": stage_labels(),
+        "ran": what_ran(plan, outcomes),
         "plugins": {
             name: {
                 "stage": plugin.spec.stage,
@@ -71,7 +78,7 @@ def _about_input(plan: Plan) -> dict[str, Any]:
         "cells": dataset.counts.n_cells,
         "genes": len(dataset.counts.genes),
         "normalised": dataset.normalised,
-        **settings.model_dump(include={"time", "batch", "clusters", "root"}),
+        **settings.model_dump(include={"time", "batch", "clusters", "root", "embedding"}),
         "time_order": dataset.time.names.tolist() if dataset.time else None,
         "thresholds_within": strata,
         "notes": list(plan.notes),

@@ -52,7 +52,7 @@ def _write_tables(
     scores = replace(scores, within=without_free_agreement(scores.within, idle, plan.table))
     findings = conclude(StudyResults(plan, outcomes, scores))
     with folder.rewriting(
-        study_summary(plan, analyses, scores.matrices, findings.facts), plan.files
+        study_summary(plan, outcomes, analyses, scores.matrices, findings.facts), plan.files
     ):
         folder.write_text(folder.settings.name, plan.to_toml())
         folder.write_pipelines(plan.table)
@@ -88,7 +88,7 @@ def _basis(
 ) -> str:
     """A digest of all that the tables are made from."""
     return digest(
-        versions_of(plan.plugins.values()),
+        versions_of(plan.libraries),
         [code_digest(code) for code in (conclude, *(each.conclude for each in answers().values()))],
         (plan.to_toml(), plan.notes, plan.dataset.keys),
         [fingerprint(own) for own in plan.dataset.own_results.values()],

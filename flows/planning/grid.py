@@ -6,6 +6,7 @@ from itertools import chain, islice, product
 
 from ...core.errors import InputError, listing
 from ...core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, PARTS, REDUCE
+from ...core.values import Clusters
 from ...methods.choice import (
     Choice,
     along_axes,
@@ -17,7 +18,8 @@ from ...methods.choice import (
 from ...methods.pipeline import Pipeline, terms_of
 from ...methods.stages import joining_stages
 from ..settings.options import Settings
-from ..settings.presets import OWN_EMBEDDING
+from ..settings.presets import OWN_EMBEDDING, preset_variations
+from ..settings.resolving import usual_selection
 
 MAX_PIPELINES = 2000
 _Part = tuple[Choice | None, ...]
@@ -25,11 +27,14 @@ _Part = tuple[Choice | None, ...]
 
 def pipelines_of(settings: Settings) -> list[Pipeline]:
     """Every combination in the grid whose stages fit together, grouped by preprocessing."""
-    candidates = {p.id: p for p in _within_limit(_combinations(settings), 10 * MAX_PIPELINES)}
-    used = {plugin.spec.name for pipeline in candidates.values() for plugin in pipeline.plugins}
+    crossed = _within_limit(_combinations(settings), 10 * MAX_PIPELINES)
+    varied = _within_limit(_variations(crossed, settings), 10 * MAX_PIPELINES)
+    usual = usual_selection(settings)
+    candidates = {p.id: p for p in (each.unsaid(usual) for each in (*crossed, *varied))}
+    used = {plugin.spec.name for pipeline in crossed for plugin in pipeline.plugins}
     for key, texts in {METHOD: settings.grid.method, **(settings.grid.model_extra or {})}.items():
         choices = (
-            c for part in _listed(texts, key, settings) for c in Pipeline.of(part).choices.values()
+            c for part in _listed(texts, key, settings) for c in part if c and c.name != usual
         )
         if unused := dict.fromkeys(choice.name for choice in choices if choice.name not in used):
             raise InputError(
@@ -73,6 +78,14 @@ def _combinations(settings: Settings) -> Iterator[Pipeline]:
     grid = settings.grid
     reductions = _listed([*grid.reduce, NONE], REDUCE, settings)
     methods = [part for part in _listed(grid.method, METHOD, settings) if part[0]]
+    for_clusters = _listed([*(grid.cluster_on or grid.reduce), NONE], REDUCE, settings)
+    endings = [
+        (*reduction, *method)
+        for reduction in dict.fromkeys([*reductions, *for_clusters])
+        for method in methods
+        if reduction
+        in (for_clusters if Pipeline.of(method).method.gives is Clusters else reductions)
+    ]
     listed = grid.model_extra or {}
     joined = {s: _listed(listed[s], s, settings) for s in joining_stages() if s in listed}
     products: list[Iterator[tuple[_Part, ...]]] = []
@@ -84,15 +97,49 @@ def _combinations(settings: Settings) -> Iterator[Pipeline]:
         impute, normalize = parts
         # Without a normalisation too, for the methods that take counts.
         normalisations = _listed([normalize, NONE], NORMALIZE, settings)
-        products.append(
-            product(_listed([impute], IMPUTE, settings), normalisations, reductions, methods)
-        )
+        products.append(product(_listed([impute], IMPUTE, settings), normalisations, endings))
     if settings.embedding:
         products.append(product(_listed([OWN_EMBEDDING], REDUCE, settings), methods))
     for combination in chain.from_iterable(products):
         if not (pipeline := Pipeline.of(chain(*combination))).mismatch():
             for each in _over_joined_stages(pipeline, list(joined.items())):
                 yield from _over_component_axes(each, settings)
+
+
+def _variations(crossed: Sequence[Pipeline], settings: Settings) -> Iterator[Pipeline]:
+    """For each of `grid.vary`, the pipelines that it names, with its brackets and joined stages."""
+    for pattern in settings.grid.vary:
+        changed = [each for p in crossed if (each := _varied(pattern, p, settings))]
+        if not changed and pattern not in preset_variations(settings.preset):
+            raise InputError(
+                f"grid.vary: {pattern!r} changes no pipeline. Write {'/'.join(PARTS)}, with * for "
+                "any name, and the change in brackets or after +, as in */*(n_pcs=15)/pca/leiden."
+            )
+        yield from changed
+
+
+def _varied(pattern: str, pipeline: Pipeline, settings: Settings) -> Pipeline | None:
+    """None if the pattern does not name the pipeline, or its change does not fit."""
+    texts, choices = split_outside_brackets(pattern, "/"), dict(pipeline.choices)
+    terms = [
+        (part, *split_outside_brackets(text, "+")) for part, text in zip(PARTS, texts, strict=False)
+    ]
+    named = (
+        _is_like(split_brackets(first)[0], pipeline.in_part(part)[0]) for part, first, *_ in terms
+    )
+    if len(texts) > len(PARTS) or not all(named):
+        return None
+    for part, first, *joined in terms:
+        if brackets := split_brackets(first)[1]:
+            if (leading := pipeline.in_part(part)[0]) is None:
+                return None
+            choices[leading.plugin.spec.stage] = leading.with_values(brackets)
+        for name, shown in map(split_brackets, joined):
+            if choice := Choice.of(name, joining_stages(part), settings.parameters, shown):
+                choices[choice.plugin.spec.stage] = choice
+    changed = Pipeline.of(choices.values())
+    is_idle = any(c.components for c in choices.values()) and not changed.takes_components
+    return None if is_idle or changed.mismatch() else changed
 
 
 def _over_joined_stages(

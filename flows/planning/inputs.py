@@ -1,6 +1,8 @@
 """Reading an input as the settings say to."""
 
 import inspect
+from collections.abc import Iterable
+from dataclasses import replace
 
 import anndata
 import numpy as np
@@ -8,7 +10,9 @@ import pandas as pd
 
 from ...core.dataset import Dataset, Source, open_source
 from ...core.errors import InputError
+from ...core.packed_annotations import packed_annotations
 from ...core.values import Counts
+from ...methods.plugin import Plugin
 from ..settings.options import Settings
 
 MIN_CELLS = 20
@@ -35,6 +39,15 @@ def read_dataset(
     adata, obs = open_input(source, settings)
     wanted = set(inspect.getfullargspec(Dataset.from_anndata).kwonlyargs)
     return Dataset.from_anndata(adata, obs, **settings.model_dump(include=wanted)), adata, obs
+
+
+def with_annotations(
+    dataset: Dataset, adata: anndata.AnnData, obs: pd.DataFrame, used: Iterable[Plugin]
+) -> Dataset:
+    """With all of the input's annotations if a plug-in wants them. Otherwise none is stored."""
+    if any(plugin.spec.uses("annotations", given=True) for plugin in used):
+        return replace(dataset, annotations=packed_annotations(adata, obs, dataset.counts))
+    return dataset
 
 
 def require_enough(counts: Counts) -> None:

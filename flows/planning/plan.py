@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,16 +19,17 @@ from ...core.steps import Step
 from ...methods.pipeline import Pipeline, pipeline_table
 from ...methods.plugin import Plugin
 from ...methods.registry import create
-from ...methods.stages import STAGES
 from ...methods.subset import Subset
 from ...reports.findings import lost_groups
 from ...reports.glossary import counted
 from ..settings.options import Settings
-from ..settings.resolving import resolve_settings, to_toml
+from ..settings.resolving import resolve_settings, to_toml, usual_selection
+from .audited import audited_pipelines
+from .engine import engine_libraries, note_missing_libraries
 from .grid import pipelines_of
-from .inputs import read_dataset, require_enough
+from .inputs import read_dataset, require_enough, with_annotations
 from .step_builder import StepBuilder
-from .subsets import subsets_of
+from .subsets import filters_of, subsets_of
 
 _MIN_SUBSET_SIZE = 10
 _THRESHOLDS = ("mads", "gene_percent", "mito_percent")
@@ -36,7 +37,10 @@ _THRESHOLDS = ("mads", "gene_percent", "mito_percent")
 
 @dataclass(frozen=True)
 class Plan:
-    """`notes` are those from reading the input, and `files` the user's files that were read."""
+    """`notes` are those from reading the input, and `files` the user's files that were read.
+
+    `outsiders` are the ids of the `audited` pipelines that the grid would not have had.
+    """
 
     dataset: Dataset
     settings: Settings
@@ -44,7 +48,9 @@ class Plan:
     subsets: list[Subset]
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
-    _builders: dict[tuple[str, int], StepBuilder] = field(default_factory=dict)
+    audited: tuple[Pipeline, ...] = ()
+    outsiders: frozenset[str] = frozenset()
+    _builders: dict[tuple[str, int, bool], StepBuilder] = field(default_factory=dict)
 
     @property
     def seed(self) -> int:
@@ -56,7 +62,7 @@ class Plan:
 
     @cached_property
     def table(self) -> PipelineTable:
-        return pipeline_table(self.pipelines)
+        return pipeline_table(self.pipelines, self.settings.usual_selection)
 
     @cached_property
     def same_as(self) -> dict[str, str]:
@@ -84,20 +90,37 @@ class Plan:
         return [(name, step) for name, steps in tasks for step in steps]
 
     @property
+    def further_filters(self) -> list[Plugin]:
+        """Those that some subsets go without."""
+        axes = [axis for axis, choice in self.subsets[0].filters.items() if choice is None]
+        choices = dict.fromkeys(subset.filters[axis] for subset in self.subsets for axis in axes)
+        return [choice.plugin for choice in choices if choice]
+
+    @property
     def plugins(self) -> dict[str, Plugin]:
         """One instance of each plug-in that the settings choose, by name."""
-        optional = (axis for axis, choice in self.subsets[0].filters.items() if choice is None)
-        filters = filter(None, (self.subsets[-1].filters[axis] for axis in optional))
-        chosen = [choice.plugin for choice in filters]
+        chosen = self.further_filters
         chosen += [plugin for pipeline in self.pipelines for plugin in pipeline.plugins]
-        chosen += [create(stage.usual) for stage in STAGES if stage.usual]
+        chosen.append(create(usual_selection(self.settings)))
         return {plugin.spec.name: plugin for plugin in chosen}
+
+    @property
+    def libraries(self) -> list[str]:
+        """The distributions whose versions decide the results."""
+        scrublet = [create("doublets")] if self.scores_doublets else []
+        return engine_libraries([*self.plugins.values(), *scrublet], self.settings)
+
+    @property
+    def scores_doublets(self) -> bool:
+        return self.settings.doublets and not self.dataset.normalised
 
     def counts_step(self, subset: Subset) -> Step:
         return self._builder(subset, self.seed).counts
 
-    def analysis(self, pipeline: Pipeline, subset: Subset, seed: int | None = None) -> Analysis:
-        builder = self._builder(subset, self.seed if seed is None else seed)
+    def analysis(
+        self, pipeline: Pipeline, subset: Subset, seed: int | None = None, as_written: bool = False
+    ) -> Analysis:
+        builder = self._builder(subset, self.seed if seed is None else seed, as_written)
         skipped = builder.unmet_need(pipeline)
         if subset in self.subsets and min(len(subset.cells), len(subset.genes)) < _MIN_SUBSET_SIZE:
             skipped = f"this subset keeps fewer than {_MIN_SUBSET_SIZE} cells or genes"
@@ -109,11 +132,11 @@ class Plan:
         _ = self.analyses, self.answer_steps  # planning them makes their builders
         return [(builder.cells, builder.genes) for builder in self._builders.values()]
 
-    def _builder(self, subset: Subset, seed: int) -> StepBuilder:
-        if (subset.content, seed) not in self._builders:
+    def _builder(self, subset: Subset, seed: int, as_written: bool = False) -> StepBuilder:
+        if (key := (subset.content, seed, as_written)) not in self._builders:
             builder = StepBuilder.of_subset(self.dataset, self.settings, subset)
-            self._builders[subset.content, seed] = builder.with_seed(seed)
-        return self._builders[subset.content, seed]
+            self._builders[key] = replace(builder.with_seed(seed), as_written=as_written)
+        return self._builders[key]
 
     def to_toml(self) -> str:
         """The resolved settings."""
@@ -174,11 +197,20 @@ def plan_study(source: Source, options: Mapping[str, Any]) -> Plan:
     """Read an input, and lay out every analysis under these options. Nothing is written."""
     settings = resolve_settings(**options)
     with collect_notes() as notes:
-        dataset = read_dataset(source, settings)[0]
+        dataset, adata, obs = read_dataset(source, settings)
         require_enough(dataset.counts)
-        pipelines, subsets = pipelines_of(settings), subsets_of(dataset, settings)
+        grid, audited = pipelines_of(settings), audited_pipelines(settings)
+        outsiders = frozenset({p.id for p in audited} - {p.id for p in grid})
+        pipelines = [*grid, *(pipeline for pipeline in audited if pipeline.id in outsiders)]
+        used = [plugin for pipeline in pipelines for plugin in pipeline.plugins]
+        dataset = with_annotations(dataset, adata, obs, [*used, *filters_of(settings)])
+        subsets = subsets_of(dataset, settings)
+        note_missing_libraries(used, settings)
     files = tuple(Path(file) for file in (source, settings.obs) if isinstance(file, str | Path))
-    plan = Plan(dataset, settings, pipelines, subsets, tuple(notes), files)
+    plan = Plan(dataset, settings, pipelines, subsets, tuple(notes), files, (*audited,), outsiders)
+    for pipeline in audited:
+        if reason := plan.analysis(pipeline, subsets[0]).skipped:
+            raise InputError(f"--audit: {pipeline.id} cannot run: {reason}.")
     if not plan.to_compute:
         remedy = " Put none/log or none/rank in grid.preprocess." if dataset.normalised else ""
         raise InputError(f"No analysis can run: {'; '.join(plan.skip_reasons())}.{remedy}")

@@ -1,7 +1,8 @@
 """From a pipeline to its steps, by what each plug-in declares."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -20,17 +21,21 @@ from ...core.values import (
     Expression,
     GeneRanking,
     Root,
+    Table,
     Value,
 )
 from ...methods.choice import single_values
+from ...methods.library import LibraryStep
 from ...methods.pipeline import Pipeline
 from ...methods.plugin import Plugin, Spec, call
 from ...methods.registry import code_of, create, validated
 from ...methods.shared.components import PrincipalComponents
 from ...methods.shared.quick_cluster import QuickCluster
-from ...methods.stages import STAGES, stages_by_name
+from ...methods.stages import stages_by_name
 from ...methods.subset import Subset, take_counts
 from ..settings.options import Settings
+from ..settings.resolving import usual_selection
+from .engine import LIBRARY, in_engine
 
 _OPTION_FOR_NEED = {
     "time": "each cell's time point: add --time COLUMN",
@@ -43,7 +48,11 @@ _Latest = dict[type[Value], Step]  # the last step so far that gives each type o
 
 @dataclass(frozen=True)
 class StepBuilder:
-    """Builds the steps of pipelines on some of a dataset's cells. Equal steps are one object."""
+    """Builds the steps of pipelines on some of a dataset's cells. Equal steps are one object.
+
+    With `as_written`, libraries and users' functions get the plain seed, and so give what they give
+    when they are called by hand.
+    """
 
     dataset: Dataset
     settings: Settings
@@ -51,6 +60,7 @@ class StepBuilder:
     counts: Step
     cells: np.ndarray
     genes: np.ndarray
+    as_written: bool = False
     _steps: dict[str, Step] = field(default_factory=dict)
     _code: dict[type[Plugin], str] = field(default_factory=dict)
 
@@ -59,7 +69,8 @@ class StepBuilder:
         """All cells and genes, in the file's order."""
         counts = Step.given("counts", dataset.counts, dataset.keys["counts"])
         n_cells, n_genes = dataset.counts.values.shape
-        return cls(dataset, settings, "input", counts, np.arange(n_cells), np.arange(n_genes))
+        cells, genes = np.arange(n_cells), np.arange(n_genes)
+        return cls(dataset, settings, "input", counts, cells, genes, as_written=True)
 
     @classmethod
     def of_subset(cls, dataset: Dataset, settings: Settings, subset: Subset) -> StepBuilder:
@@ -84,7 +95,10 @@ class StepBuilder:
     def unmet_need(self, pipeline: Pipeline) -> str | None:
         """Why this pipeline cannot run on these cells, if it cannot."""
         time, root = self.dataset.time, self.dataset.root
-        for spec in (plugin.spec for plugin in pipeline.plugins):
+        specs = [plugin.spec for plugin in pipeline.plugins]
+        if pipeline.takes_components and all(spec.gives is not GeneRanking for spec in specs):
+            specs.append(self._usual_selection.spec)
+        for spec in specs:
             if self.dataset.normalised and spec.needs_counts:
                 return f"{spec.name} needs counts, and the input is normalised"
             for need, remedy in _OPTION_FOR_NEED.items():
@@ -101,15 +115,26 @@ class StepBuilder:
         """Positions of the root's cells, else of the first time point's."""
         return np.flatnonzero(self.dataset.starts[self.cells])
 
+    def root_among(self, cells: np.ndarray) -> Root:
+        """The early ones of these cells of the dataset, in an order that only the seed decides."""
+        names, early = self.dataset.counts.cells[cells], np.flatnonzero(self.dataset.starts[cells])
+        order = scrambled_order(f"{self.settings.seed}:{name}" for name in names[early])
+        return Root(early[order], cells=names)
+
     def steps(self, pipeline: Pipeline) -> dict[str, Step]:
         """The step of each stage that the pipeline names, by stage and in order."""
         steps: dict[str, Step] = {}
         latest: _Latest = {Counts: self.counts}
         for stage, choice in pipeline.choices.items():
             name = pipeline.up_to(stage).id
-            step = self._applied(choice.plugin, name, choice.label, latest, pipeline)
+            step = self._applied(choice.plugin, name, choice.own_label, latest, pipeline)
             steps[stage] = latest[choice.plugin.spec.gives] = step
         return steps
+
+    @cached_property
+    def _usual_selection(self) -> Plugin:
+        name = usual_selection(self.settings)
+        return create(name, single_values(self.settings.parameters.get(name, {})))
 
     def _applied(
         self, plugin: Plugin, name: str, short_name: str, latest: _Latest, pipeline: Pipeline
@@ -124,8 +149,11 @@ class StepBuilder:
             if need == "clusters":
                 inputs[need] = self._clusters(latest, spec, pipeline)
             else:
-                inputs[need] = self._given(need)
-        return self._step(plugin, name, inputs, short_name=short_name)
+                inputs[need] = latest[Counts] if need == "counts" else self._given(need)
+        arguments = {}
+        if spec.gives is GeneRanking and isinstance(in_engine(plugin, self.settings), LibraryStep):
+            arguments = _gene_limit(self._component_settings(pipeline))
+        return self._step(plugin, name, inputs, ("annotations",), arguments, short_name=short_name)
 
     def _step(
         self,
@@ -133,42 +161,59 @@ class StepBuilder:
         name: str,
         inputs: dict[str, Step],
         implied: tuple[str, ...] = (),
+        arguments: Mapping[str, Any] | None = None,
         **changes: Any,
     ) -> Step:
-        if type(plugin) not in self._code:
-            self._code[type(plugin)] = code_of(type(plugin))
-        shape, code = (len(self.cells), len(self.genes)), self._code[type(plugin)]
+        runs, seed, arguments = (
+            in_engine(plugin, self.settings),
+            self.settings.seed,
+            dict(arguments or {}),
+        )
+        if self.as_written and runs.spec.on_anndata:
+            arguments["seed"] = seed
+        for kind in {type(plugin), type(runs)} - self._code.keys():
+            self._code[kind] = code_of(kind)
         step = plugin_step(
-            plugin, name, inputs, seed=self.settings.seed, shape=shape, code=code, implied=implied
+            runs,
+            name,
+            inputs,
+            seed=seed,
+            shape=(len(self.cells), len(self.genes)),
+            code=self._code[type(plugin)] + self._code[type(runs)],
+            implied=implied,
+            arguments=arguments,
         )
         if step.key not in self._steps:
             own_task = f"{self.name} {name}" if plugin.spec.gives is Counts else ""
             self._steps[step.key] = replace(step, own_task=own_task, **changes)
         return self._steps[step.key]
 
+    def _component_settings(self, pipeline: Pipeline) -> PrincipalComponents:
+        given = single_values(self.settings.components_of(pipeline.takes_components))
+        return validated(PrincipalComponents, given | dict(pipeline.choices[NORMALIZE].components))
+
     def _components(self, latest: _Latest, pipeline: Pipeline) -> Step:
         """Those of an earlier stage if it gave any, else the selected genes'."""
         if Components in latest:
             return latest[Components]
         expression, ranking = latest[Expression], latest.get(GeneRanking)
-        name, usual = f"{(ranking or expression).name}/components", ranking is None
+        name, usual = f"{pipeline.up_to(NORMALIZE).id}/components", ranking is None
         if ranking is None:
-            selection = next(stage.usual for stage in STAGES if stage.usual)
-            ranking = self._applied(
-                create(selection), f"{expression.name}/{selection}", selection, latest, pipeline
-            )
-        given = single_values(self.settings.components_of(pipeline.takes_components))
-        plugin = validated(
-            PrincipalComponents, given | dict(pipeline.choices[NORMALIZE].components)
-        )
+            selection = self._usual_selection.spec.name
+            ranking = self._applied(self._usual_selection, selection, selection, latest, pipeline)
+        plugin = self._component_settings(pipeline)
+        if ranking.plugin.spec.on_anndata:  # it has decided how many genes there are
+            plugin = replace(plugin, n_hvg="all")
+        by_library = self.settings.engine == LIBRARY
         return self._step(
             plugin,
             name,
             {"data": expression, "ranking": ranking},
-            implied=("ranking",) if usual else (),
+            ("ranking",) if usual else (),
+            _gene_limit(plugin) if by_library else {},
             short_name="components",
             scratch=plugin.is_wide,
-            memory=plugin.memory(len(self.cells), len(self.genes)),
+            **({} if by_library else {"memory": plugin.memory(len(self.cells), len(self.genes))}),
         )
 
     def _clusters(self, latest: _Latest, spec: Spec, pipeline: Pipeline) -> Step:
@@ -193,16 +238,20 @@ class StepBuilder:
             self._steps[need] = Step.given(need, self._annotation(need))
         return self._steps[need]
 
-    def _annotation(self, need: str) -> Value:
+    def _annotation(self, need: str) -> Value | Table:
+        if need == "annotations" and self.dataset.annotations:
+            return self.dataset.annotations
         names = self.dataset.counts.cells[self.cells]
         if need == "root":
-            early = self.early_cells()
-            order = scrambled_order(f"{self.settings.seed}:{name}" for name in names[early])
-            return Root(early[order], cells=names)
+            return self.root_among(self.cells)
         if need == "embedding" and self.dataset.embedding:
             return Embedding(self.dataset.embedding.values[self.cells], cells=names)
         groups = getattr(self.dataset, need).take(self.cells)
         return groups if need == "time" else Clusters(groups.labels, cells=names)
+
+
+def _gene_limit(components: PrincipalComponents) -> dict[str, int]:
+    return {} if components.n_hvg == "all" else {"n_hvg": components.n_hvg}
 
 
 def plugin_step(
@@ -214,22 +263,25 @@ def plugin_step(
     shape: tuple[int, int],
     code: str,
     implied: tuple[str, ...] = (),
+    arguments: Mapping[str, Any] | None = None,
 ) -> Step:
     """A plug-in applied to data of this `shape`. `code` is the digest of its code.
 
-    The `implied` inputs come from a stage's usual plug-in. They count in the key, but as in an id,
-    not in the identity. So adding a stage reseeds no pipeline that does not vary it.
+    The `implied` inputs, such as a stage's usual plug-in, count in the key, but as in an id, not in
+    the identity. So adding a stage or a column reseeds no pipeline that does not vary it.
     """
-    spec = plugin.spec
-    what = (spec.name, repr(asdict(plugin)), seed if spec.random else None)
+    spec, arguments = plugin.spec, arguments or {}
+    what = (spec.name, repr(asdict(plugin)), seed if spec.random else None, *arguments.items())
     identity = digest(what, {role: s.identity for role, s in inputs.items() if role not in implied})
     return Step(
         name,
         identity,
         store_key(identity, inputs, (spec.version, code), spec.libraries),
-        partial(call, plugin),
+        partial(call, plugin, **arguments),
         inputs,
-        scratch=spec.gives in (*_LARGE, GeneRanking),
+        scratch=spec.gives in _LARGE or (spec.gives, spec.takes) == (GeneRanking, Expression),
         seconds=spec.cost.seconds(*shape),
         memory=spec.cost.dense * prod(shape) if spec.takes in _LARGE else 0,
+        plugin=plugin,
+        arguments=arguments,
     )

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from ...analyses.analysis import Analysis
-from ...core.pipeline_table import PREPROCESSING
+from ...core.pipeline_table import NONE, PREPROCESSING
 from ...core.step_outcomes import StepOutcomes
 from ...core.steps import Step
-from ...methods.stages import STAGES
+from ...core.values import GeneRanking
 from .plan import Plan
 
 
@@ -49,8 +49,11 @@ def pending_groups(wanted: Iterable[tuple[str, Step]], outcomes: StepOutcomes) -
 def study_groups(plan: Plan, outcomes: StepOutcomes) -> list[StepGroup]:
     """A group per subset and preprocessing, depth first so that few matrices exist at a time."""
     wanted: list[tuple[str, Step]] = []
-    for subset, analyses in groupby(plan.to_compute, lambda analysis: analysis.subset):
-        for analysis in sorted(analyses, key=_preprocessing_order):
+    for subset, group in groupby(plan.to_compute, lambda analysis: analysis.subset):
+        analyses = sorted(group, key=_preprocessing_order)
+        counts = plan.counts_step(subset)
+        wanted += [(counts.own_task, step) for step in _shared_selections(analyses, counts)]
+        for analysis in analyses:
             name = f"{subset.name} {_preprocessing(analysis)}"
             wanted += [(name, step) for step in analysis.steps.values() if not step.scratch]
         if subset is plan.subsets[0]:
@@ -58,12 +61,20 @@ def study_groups(plan: Plan, outcomes: StepOutcomes) -> list[StepGroup]:
     return pending_groups([*wanted, *plan.answer_steps], outcomes)
 
 
+def _shared_selections(analyses: Iterable[Analysis], counts: Step) -> list[Step]:
+    """Genes chosen from the counts come first, so that no normalisation waits for another."""
+    steps = (step for analysis in analyses for step in analysis.result.lineage())
+    on_counts = (step for step in steps if step.plugin and step.inputs["data"].key == counts.key)
+    return [step for step in on_counts if step.plugin.spec.gives is GeneRanking]
+
+
 def _preprocessing(analysis: Analysis) -> str:
-    return "/".join(analysis.pipeline.parts[part] for part in PREPROCESSING)
+    """What decides its large matrices."""
+    leading = (analysis.pipeline.in_part(part)[0] for part in PREPROCESSING)
+    return "/".join(choice.own_label if choice else NONE for choice in leading)
 
 
 def _preprocessing_order(analysis: Analysis) -> tuple[float, str]:
     """Slow preprocessings go first, so that quick ones fill the other workers at the end."""
-    stages = (stage.name for stage in STAGES if stage.part in PREPROCESSING)
-    seconds = sum(analysis.steps[name].seconds for name in stages if name in analysis.steps)
+    seconds = sum(analysis.steps[name].seconds for name in PREPROCESSING if name in analysis.steps)
     return -seconds, _preprocessing(analysis)

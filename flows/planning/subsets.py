@@ -8,6 +8,7 @@ from math import prod
 from ...core.dataset import Dataset
 from ...core.errors import InputError
 from ...methods.choice import Choice, variants
+from ...methods.plugin import Plugin
 from ...methods.registry import create
 from ...methods.screening import FilterAxes, make_subsets
 from ...methods.stages import filter_stages
@@ -25,6 +26,11 @@ def subsets_of(dataset: Dataset, settings: Settings) -> list[Subset]:
             f"There are {n_subsets} subsets, and the limit is {MAX_SUBSETS}. List fewer thresholds."
         )
     return make_subsets(dataset, axes, settings.seed, pooled=settings.subsets.pooled)
+
+
+def filters_of(settings: Settings) -> list[Plugin]:
+    """Every filter that some subset goes through."""
+    return [c.plugin for axis in _filter_axes(settings).values() for c in axis.values() if c]
 
 
 def detected_subset(dataset: Dataset) -> Subset:

@@ -40,6 +40,10 @@ def _split_at_commas(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value
 
 
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
 def _column(help_text: str, *jobs: str, metavar: str = "COLUMN") -> Option:
     return Option(help_text, metavar, (STUDY, *jobs), per_sample=True)
 
@@ -80,6 +84,8 @@ class Grid(_Section):
     preprocess: Annotated[_Names, Field(min_length=1)]
     reduce: _Names
     method: Annotated[_Names, Field(min_length=1)]
+    cluster_on: _Names = ()
+    vary: _Names = ()
     exclude: _Names = ()
 
 
@@ -96,6 +102,17 @@ class Settings(_Section):
             "A study.toml. The other options override it.", "FILE", (STUDY, BENCHMARK), is_path=True
         ),
     ] = None
+    engine: Annotated[
+        Literal["native", "library"],
+        BeforeValidator(_lower),
+        Option(
+            "With library, scanpy and its kin run the steps that they have.",
+            jobs=(STUDY, BENCHMARK),
+        ),
+    ] = "native"
+    audit: Annotated[
+        _Names, Option("A pipeline or a step of yours, for the study to open with.", "PIPELINE")
+    ] = ()
     time: Annotated[
         str | None, _column("The column with each cell's time point.", BENCHMARK, SHAPER)
     ] = None
@@ -153,6 +170,8 @@ class Settings(_Section):
         Option("Seeds every random step; 0 by default.", "N", (STUDY, BENCHMARK, SHAPER)),
     ] = 0
     keep_spike_ins: bool = False
+    doublets: bool = True
+    usual_selection: str | None = None
     clusters_from: Literal["embedding", "counts"] = "embedding"
     # Budget: each costs about as much as two preprocessings of one subset.
     repeats: Annotated[int, Field(ge=1, le=100)] = 2

@@ -1,6 +1,6 @@
 """The presets, in the shape of `study.toml`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...core.errors import InputError, listing
@@ -9,24 +9,28 @@ from ...methods.registry import plugins
 from ...methods.stages import joining_stages, leading_stages
 
 OWN_EMBEDDING = "own"
+# One change at a time. Each is made after every normalisation, so that none is favoured.
+_CLUSTER_VARIATIONS = [
+    *(f"*/*{change}/*/leiden" for change in ("+vst", "+pearson")),
+    *(f"*/*({change})/*/leiden" for change in ("n_pcs=15", "n_pcs=50", "scale=true")),
+    *(f"*/*/*/leiden(n_neighbors={n})" for n in (10, 30)),
+    *(f"*/*/*/leiden({change})" for change in ("resolution=0.5", "resolution=2", "graph=snn")),
+]
+_SEURAT = "none/log(scale=true)+vst/pca/leiden(graph=snn,n_neighbors=20,resolution=0.8)"
 _QUICK = {
     "grid": {
-        "preprocess": [
-            "none/log",
-            "none/deconvolution",
-            "none/sctransform",
-            "none/rank",
-            "drimpute/deconvolution",
-            "drimpute/sctransform",
-        ],
-        "reduce": ["pca", "umap", "tsne", "diffmap"],
+        "preprocess": ["none/log", "none/deconvolution", "none/sctransform", "none/rank"],
+        "reduce": ["pca", "umap", "diffmap"],
+        "cluster_on": ["pca"],
         "method": ["leiden", "slingshot", "scshaper", "palantir", "dpt", "ddrtree", "wot"],
+        "vary": [*_CLUSTER_VARIATIONS, _SEURAT, "none/log+vst", "none/log(n_pcs=15)"],
     }
 }
 
 # Durmaz & Scott 2022. All components of all genes keep every distance between cells.
 _PAPER = {
     "clusters_from": "counts",
+    "usual_selection": "variance",
     "repeats": 1,  # each trains the VAE twice more
     "subsets": {"pooled": True},
     "grid": {
@@ -43,7 +47,7 @@ _PAPER = {
         "reduce": ["umap", "paga_umap", "tsne", "diffmap", "vae"],
         "method": ["leiden", "toomanycells", "slingshot", "palantir", "ddrtree", "wot"],
     },
-    "components": {"n_hvg": "all", "n_pcs": "all"},
+    "components": {"n_hvg": "all", "n_pcs": "all", "scale_max": "none"},
     "components_for": {
         "umap": {"scale": True},
         "tsne": {"scale": True, "n_pcs": 50},
@@ -51,7 +55,12 @@ _PAPER = {
         "ddrtree": {"n_pcs": 50},
         "wot": {"center_cells": True},
     },
-    "parameters": {"umap": {"n_neighbors": 30, "n_epochs": 800}, "tsne": {"init": "random"}},
+    "parameters": {
+        "umap": {"n_neighbors": 30, "n_epochs": 800},
+        "tsne": {"init": "random"},
+        "pca": {"n_components": 30},
+        "leiden": {"graph": "knn"},
+    },
 }
 
 # What a method's name alone means in a benchmark, where Smolander et al. 2022 gave it an embedding.
@@ -68,8 +77,10 @@ def _full() -> dict[str, Any]:
     ]
     methods = list(plugins(*leading_stages(METHOD)))
     reductions = [name for name in plugins("reduce") if name != OWN_EMBEDDING]
-    joined = {stage: [NONE, *plugins(stage)] for stage in joining_stages()}
-    return {"grid": {"preprocess": preprocess, "reduce": reductions, "method": methods, **joined}}
+    # After one normalisation only: a full cross with these would pass the limit on pipelines.
+    vary = [f"none/log+{name}" for name in plugins(*joining_stages())]
+    grid = {"preprocess": preprocess, "reduce": reductions, "method": methods, "vary": vary}
+    return {"grid": grid}
 
 
 _PRESETS: dict[str, Callable[[], dict[str, Any]]] = {
@@ -88,12 +99,40 @@ def on_preset(given: Mapping[str, Any]) -> dict[str, Any]:
         )
     preset = dict(_PRESETS[name]())
     # A component setting of the user's holds for every plug-in, the preset's exceptions included.
-    own = given["components"] if isinstance(given.get("components"), Mapping) else {}
+    own = _table(given, "components")
     preset["components_for"] = {
         plugin: {key: value for key, value in settings.items() if key not in own}
         for plugin, settings in preset.get("components_for", {}).items()
     }
+    preset["grid"] = _yielding(preset["grid"], given)
     return merged(preset, given) | {"preset": name}
+
+
+def preset_variations(name: str) -> Sequence[str]:
+    return _PRESETS[name]()["grid"].get("vary", ())
+
+
+def _yielding(grid: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A preset's grid, less what would undo the user's choices.
+
+    Whoever lists the reductions gets a plain cross, and what they set or list is not varied.
+    """
+    listed = _table(given, "grid")
+    if "reduce" in listed:
+        return {key: value for key, value in grid.items() if key not in ("cluster_on", "vary")}
+    tables = [_table(given, "components"), _table(_table(given, "parameters"), "leiden")]
+    tables += [_table(_table(given, "components_for"), n) for n in _table(given, "components_for")]
+    taken = [f"{key}=" for table in tables for key in table]
+    taken += [
+        f"+{name}" for stage in joining_stages() if stage in listed for name in plugins(stage)
+    ]
+    vary = [text for text in grid.get("vary", ()) if not any(each in text for each in taken)]
+    return {**grid, "vary": vary}
+
+
+def _table(settings: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    """Anything else is refused later, with a message."""
+    return settings[key] if isinstance(settings.get(key), Mapping) else {}
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,10 +12,12 @@ from pydantic import ValidationError
 
 from ...core.errors import InputError, listing
 from ...core.values import Components
+from ...methods.functions import name_of
+from ...methods.pipeline import Pipeline
 from ...methods.plugin import Plugin
 from ...methods.registry import create, plugins, validated
 from ...methods.shared.components import PrincipalComponents
-from ...methods.stages import joining_stages
+from ...methods.stages import STAGES, default_selection, joining_stages
 from .options import Grid, Settings, listed
 from .presets import merged, on_preset
 
@@ -23,7 +25,7 @@ from .presets import merged, on_preset
 def resolve_settings(config: Path | str | None = None, **options: Any) -> Settings:
     """Combine a TOML file with options. An option that is None is not given."""
     given = _read_toml(Path(config).expanduser()) if config else {}
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {name: _named(value) for name, value in options.items() if value is not None}
     presets = {str(source["preset"]).lower() for source in (given, options) if "preset" in source}
     if len(presets) > 1:
         raise InputError(f"{config} is for the preset {given['preset']!r}. Leave out --preset.")
@@ -35,7 +37,25 @@ def resolve_settings(config: Path | str | None = None, **options: Any) -> Settin
     except ValidationError as error:
         raise InputError(_explain(error)) from None
     _check_together(settings)
-    return settings
+    return settings.model_copy(update={"usual_selection": usual_selection(settings)})
+
+
+def stored_settings(path: Path, implied: Mapping[str, Any]) -> Settings:
+    """A study's own settings, over what its release `implied`. Its plug-ins may be gone by now."""
+    given = merged(implied, _read_toml(path))
+    for table in ("parameters", "components_for"):
+        given[table] = {n: own for n, own in given.get(table, {}).items() if n in plugins()}
+    return resolve_settings(**given)
+
+
+def usual_selection(settings: Settings) -> str:
+    """The plug-in that selects genes where a pipeline names none."""
+    return settings.usual_selection or default_selection()
+
+
+def parse_pipeline(text: str, settings: Settings) -> Pipeline:
+    """An id, or a prefix of one, under these settings."""
+    return Pipeline.parse(text, settings.parameters, settings.usual_selection)
 
 
 def to_toml(settings: Settings, used: Iterable[str]) -> str:
@@ -50,10 +70,20 @@ def to_toml(settings: Settings, used: Iterable[str]) -> str:
     return tomli_w.dumps(settings.model_dump(exclude_none=True) | resolved)
 
 
+def _named(value: Any) -> Any:
+    """With each of a user's functions replaced by its name as a step."""
+    if isinstance(value, Mapping):
+        return {key: _named(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_named(each) for each in value]
+    return name_of(value) if callable(value) else value
+
+
 def _check_together(settings: Settings) -> None:
     """What the fields' types cannot say."""
     if settings.time_order and not settings.time:
         raise InputError("--time-order needs --time, to name the column that it orders.")
+    create(usual_selection(settings), {}, *(stage.name for stage in STAGES if stage.usual))
     for key in settings.grid.model_extra or ():
         if key not in joining_stages():
             raise InputError(_no_such(["grid", key], [*Grid.model_fields, *joining_stages()]))

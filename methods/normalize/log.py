@@ -1,10 +1,12 @@
 """Library-size normalisation, as scanpy's `normalize_total` and `log1p` do it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...core.values import Counts, Expression
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes, log_normalised
@@ -25,3 +27,10 @@ class Log:
     def run(self, counts: Counts, *, rng: np.random.Generator) -> Expression:
         totals = library_sizes(counts)
         return log_normalised(counts, totals / np.median(totals))
+
+    @recipe("scanpy", cost=Cost(entries=0.1, dense=4))
+    def by_library(self, adata: Any) -> None:
+        import scanpy as sc
+
+        sc.pp.normalize_total(adata)
+        sc.pp.log1p(adata)

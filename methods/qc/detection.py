@@ -31,5 +31,10 @@ class DetectionShare:
         detected = counts.cells_per_gene() - np.bincount(
             dropped.indices, minlength=len(counts.genes)
         )
-        least = max(1, ceil(round(self.gene_percent * int(passing.keep.sum()) / 100, 9)))
+        least = fewest_cells(self.gene_percent, int(passing.keep.sum()))
         return KeptGenes(detected >= least, cells=counts.cells, genes=counts.genes)
+
+
+def fewest_cells(percent: float, n_cells: int) -> int:
+    """In how many cells a gene must be detected."""
+    return max(1, ceil(round(percent * n_cells / 100, 9)))

@@ -9,7 +9,7 @@ from annotated_types import Gt
 from ...core.values import Clusters, Counts, KeptCells
 from ..registry import register
 
-_MAD_TO_SD = 1.4826  # of a normal distribution, as in R's `mad`
+MAD_TO_SD = 1.4826  # of a normal distribution, as in R's `mad`
 
 
 @register(
@@ -33,6 +33,6 @@ def passing_cells(detected: np.ndarray, groups: np.ndarray, mads: float) -> np.n
     for group in np.unique(groups[passing]):
         members = (groups == group) & (detected > 0)
         median = np.median(logs[members])
-        if mad := _MAD_TO_SD * np.median(np.abs(logs[members] - median)):
+        if mad := MAD_TO_SD * np.median(np.abs(logs[members] - median)):
             passing[members] = logs[members] >= median - mads * mad
     return passing

@@ -1,16 +1,18 @@
 """UMAP started from a PAGA layout (Wolf et al. 2019), as scanpy does it."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
+from ...core.errors import capped
 from ...core.numerics.diffusion import fuzzy_neighbors
 from ...core.values import Components, Embedding
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
-from ..shared.graphs import leiden_labels, seeded_igraph
+from ..shared.graphs import seeded_igraph, weighted_communities
 from ._umap_layout import umap_layout
 
 _WEAKEST_LINK = 0.01
@@ -34,18 +36,27 @@ class PagaUMAP:
 
     def run(self, components: Components, *, rng: np.random.Generator) -> Embedding:
         graph, index = fuzzy_neighbors(components.values, self.n_neighbors)
-        edges = graph.tocoo()
-        once = edges.row < edges.col
-        labels = leiden_labels(
-            components.n_cells,
-            np.column_stack(edges.coords)[once],
-            rng,
-            weights=edges.data[once],
-            resolution=self.resolution,
-        )
+        labels = weighted_communities(graph, rng, resolution=self.resolution)
         start = _scatter_around_clusters(connectivities(index[:, 1:], labels), labels, rng)
         layout = umap_layout(graph, start, min_dist=self.min_dist, n_epochs=None, rng=rng)
         return Embedding(layout, cells=components.cells)
+
+    @recipe("scanpy", "umap-learn", "leidenalg", cost=Cost(cells=3))
+    def by_library(self, adata: Any, seed: int) -> None:
+        import random
+
+        import scanpy as sc
+
+        sc.pp.neighbors(
+            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+        )
+        sc.tl.leiden(adata, self.resolution, flavor="leidenalg", random_state=seed)
+        np.random.seed(seed)  # noqa: NPY002
+        random.seed(seed)
+        sc.tl.paga(adata, groups="leiden")
+        sc.pl.paga(adata, plot=False, random_state=seed)
+        sc.tl.umap(adata, min_dist=self.min_dist, init_pos="paga", random_state=seed)
+        adata.obsm["X_paga_umap"] = adata.obsm.pop("X_umap")
 
 
 def connectivities(neighbors: np.ndarray, labels: np.ndarray) -> np.ndarray:

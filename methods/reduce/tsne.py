@@ -1,13 +1,15 @@
 """t-SNE in two or three dimensions (van der Maaten & Hinton 2008)."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Ge, Le
 
+from ...core.errors import capped
 from ...core.numerics.tsne import EARLY_ITERATIONS, EXACT_MAX_CELLS, tsne_layout
 from ...core.values import Components, Embedding
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 
@@ -38,3 +40,15 @@ class TSNE:
             rng=rng,
         )
         return Embedding(layout, cells=components.cells)
+
+    @recipe("scikit-learn", cost=Cost(cells=6))
+    def by_library(self, adata: Any, seed: int) -> None:
+        import sklearn.manifold
+
+        adata.obsm["X_tsne"] = sklearn.manifold.TSNE(
+            self.n_components,
+            perplexity=capped("perplexity", self.perplexity, (adata.n_obs - 1) // 3),
+            max_iter=self.n_iter,
+            init=self.init,
+            random_state=seed,
+        ).fit_transform(adata.obsm["X_pca"])

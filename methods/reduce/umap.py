@@ -1,13 +1,15 @@
 """UMAP in two dimensions (McInnes et al. 2018)."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Le
 
+from ...core.errors import capped
 from ...core.numerics.diffusion import fuzzy_graph, graph_parts, walk_spectrum
 from ...core.values import Components, Embedding
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 from ._umap_layout import umap_layout
@@ -36,3 +38,12 @@ class UMAP:
         start = points[:, [0, min(1, points.shape[1] - 1)]] if split else walk_spectrum(graph, 2)[1]
         layout = umap_layout(graph, start, min_dist=self.min_dist, n_epochs=self.n_epochs, rng=rng)
         return Embedding(layout, cells=components.cells)
+
+    @recipe("scanpy", "umap-learn", cost=Cost(cells=2))
+    def by_library(self, adata: Any, seed: int) -> None:
+        import scanpy as sc
+
+        sc.pp.neighbors(
+            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+        )
+        sc.tl.umap(adata, min_dist=self.min_dist, maxiter=self.n_epochs, random_state=seed)

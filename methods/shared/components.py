@@ -1,7 +1,7 @@
 """The principal components of the selected genes, which feed every later stage."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
@@ -9,6 +9,7 @@ from annotated_types import Ge, Gt, Le
 from ...core.errors import AnalysisError, capped
 from ...core.numerics.linalg import left_singular_pairs
 from ...core.values import Components, Expression, GeneRanking
+from ..library import recipe
 from ..plugin import Cost, Spec
 
 
@@ -33,6 +34,7 @@ class PrincipalComponents:
     n_hvg: Annotated[int, Ge(2)] | Literal["all"] = 2000
     n_pcs: Annotated[int, Ge(2)] | Literal["all"] = 30
     scale: bool = False
+    scale_max: Annotated[float, Gt(0)] | Literal["none"] = 10
     center_cells: bool = False
     variance_share: Annotated[float, Gt(0), Le(1)] = 1.0
 
@@ -45,9 +47,7 @@ class PrincipalComponents:
         if self.n_hvg != "all":
             n_genes = capped("n_hvg", self.n_hvg, n_genes)
         genes = np.sort(ranking.order[:n_genes])
-        values = np.empty((expression.n_cells, n_genes), dtype=np.float32)
-        for rows, block in expression.blocks():
-            block.take(genes, axis=1, out=values[rows], mode="clip")
+        values = expression.columns(genes)
         spread = None
         if self.scale:
             chosen = Expression(values, cells=expression.cells, genes=expression.genes[genes])
@@ -55,6 +55,9 @@ class PrincipalComponents:
         values -= values.mean(axis=0)
         if spread is not None:
             values /= np.where(spread > 0, spread, 1).astype(np.float32)
+            if self.scale_max != "none":
+                np.clip(values, -self.scale_max, self.scale_max, out=values)
+                values -= values.mean(axis=0)
         if self.center_cells:
             values -= values.mean(axis=1, keepdims=True)
         n_pcs = min(expression.n_cells - 1, n_genes)
@@ -65,6 +68,25 @@ class PrincipalComponents:
             explained = np.cumsum(lengths**2) / np.einsum("ij,ij->", values, values, dtype=float)
             n_pcs = max(2, int(np.searchsorted(explained, self.variance_share)) + 1)
         return Components((vectors * lengths)[:, :n_pcs], n_genes, cells=expression.cells)
+
+    @recipe("scanpy", cost=Cost(cells=0.5, entries=0.1))
+    def by_library(self, adata: Any) -> None:
+        import scanpy as sc
+
+        selected = adata[:, adata.var["highly_variable"]].copy()
+        if self.scale:
+            sc.pp.scale(selected, max_value=None if self.scale_max == "none" else self.scale_max)
+        if self.center_cells:
+            selected.X = np.asarray(selected.X - selected.X.mean(axis=1).reshape(-1, 1))
+        if self.n_pcs == "all":
+            sc.pp.pca(selected, min(selected.shape) - 1)
+        else:
+            sc.pp.pca(selected, capped("n_pcs", self.n_pcs, min(selected.shape) - 1))
+        if self.variance_share < 1:
+            explained = selected.uns["pca"]["variance_ratio"].cumsum()
+            n_pcs = max(2, explained.searchsorted(self.variance_share) + 1)
+            selected.obsm["X_pca"] = selected.obsm["X_pca"][:, :n_pcs]
+        adata.obsm["X_pca"] = selected.obsm["X_pca"]
 
     def memory(self, n_cells: int, n_genes: int) -> float:
         """Rough bytes: the chosen genes, and a Gram matrix if many components are wanted."""

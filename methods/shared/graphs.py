@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ...core.numerics.ranks import labels_by_size
 
@@ -22,6 +23,27 @@ def seeded_igraph(rng: np.random.Generator) -> Iterator[Any]:
         igraph.set_random_number_generator(random)
 
 
+def weighted_communities(
+    graph: scipy.sparse.csr_array,
+    rng: np.random.Generator,
+    *,
+    resolution: float = 1.0,
+    n_iterations: int = 2,
+) -> np.ndarray:
+    """`leiden_labels` of a symmetric graph."""
+    entries = graph.tocoo()
+    once = entries.row < entries.col
+    edges, weights = np.column_stack(entries.coords)[once], entries.data[once]
+    return leiden_labels(
+        graph.shape[0],
+        edges,
+        rng,
+        weights=weights,
+        resolution=resolution,
+        n_iterations=n_iterations,
+    )
+
+
 def leiden_labels(
     n_nodes: int,
     edges: np.ndarray,
@@ -30,15 +52,17 @@ def leiden_labels(
     weights: np.ndarray | None = None,
     resolution: float = 1.0,
     directed: bool = False,
+    n_iterations: int = 2,
 ) -> np.ndarray:
-    """Communities of high modularity after two Leiden iterations, the largest first."""
+    """Communities of high modularity, the largest first."""
     with seeded_igraph(rng) as igraph:
         # Pairs made one at a time: a list of them all keeps the garbage collector busy.
-        pairs = zip(*edges.T.tolist(), strict=True)
-        found = igraph.Graph(n_nodes, pairs, directed=directed).community_leiden(
-            "modularity",
-            weights=None if weights is None else weights.tolist(),
-            resolution=resolution,
-            n_iterations=2,
+        graph = igraph.Graph(n_nodes, zip(*edges.T.tolist(), strict=True), directed=directed)
+        listed, degrees = None if weights is None else weights.tolist(), {}
+        if directed:  # igraph would take the out-degrees for both
+            degrees["node_weights"] = graph.strength(mode="out", weights=listed)
+            degrees["node_in_weights"] = graph.strength(mode="in", weights=listed)
+        found = graph.community_leiden(
+            "modularity", listed, resolution, n_iterations=n_iterations, **degrees
         )
     return labels_by_size(np.array(found.membership))

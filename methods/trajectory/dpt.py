@@ -1,15 +1,17 @@
 """Diffusion pseudotime (Haghverdi et al. 2016), as scanpy computes it."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
+import scipy
 from annotated_types import Ge
 
 from ...core.errors import capped
 from ...core.numerics.diffusion import diffusion_components, fuzzy_graph, reachable_part
 from ...core.trajectory import Trajectory
 from ...core.values import Components, Root
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 
@@ -49,6 +51,25 @@ class DPT:
         pseudotime = np.full(components.n_cells, np.nan)
         pseudotime[inside] = distance / distance.max()
         return Trajectory.line(pseudotime, cells=components.cells)
+
+    @recipe("scanpy", cost=Cost(cells=0.2))
+    def by_library(self, adata: Any) -> None:
+        import scanpy as sc
+
+        sc.pp.neighbors(
+            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+        )
+        part = scipy.sparse.csgraph.connected_components(adata.obsp["connectivities"])[1]
+        reached = adata[part == np.bincount(part[adata.obs["root"].notna()]).argmax()].copy()
+        sc.tl.diffmap(reached, n_comps=max(3, self.n_dcs))
+        values = reached.uns["diffmap_evals"][1:]
+        weights = np.where(values < 0.9994, values / (1 - values), 1)
+        space = reached.obsm["X_diffmap"][:, 1:] * weights
+        early = np.flatnonzero(reached.obs["root"].notna())
+        outward = np.median(space[early], axis=0) - space.mean(axis=0)
+        reached.uns["iroot"] = early[(space[early] @ outward).argmax()]
+        sc.tl.dpt(reached, n_dcs=min(self.n_dcs, len(values) + 1))
+        adata.obs["pseudotime"] = reached.obs["dpt_pseudotime"]
 
 
 def _outermost(space: np.ndarray, candidates: np.ndarray) -> int:

@@ -1,7 +1,7 @@
 """Palantir's pseudotime (Setty et al. 2019), from several start cells."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import scipy
@@ -13,6 +13,7 @@ from ...core.numerics.diffusion import reachable_part, walk_spectrum
 from ...core.numerics.neighbors import nearest_neighbors, neighbor_matrix
 from ...core.trajectory import Trajectory
 from ...core.values import Components, Root
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 from ._shortest_paths import shortest_paths
@@ -64,6 +65,37 @@ class Palantir:
         pseudotime = np.full(components.n_cells, np.nan)
         pseudotime[inside] = runs[int(np.bincount(starts).argmax())]
         return Trajectory.line(pseudotime, cells=components.cells, replicates=replicates)
+
+    @recipe("palantir", "scanpy", cost=Cost(cells=6))
+    def by_library(self, adata: Any, seed: int) -> None:
+        import palantir
+        import pandas as pd
+
+        knn = capped("n_neighbors", self.n_neighbors, adata.n_obs - 1)
+        kernel = palantir.utils.compute_kernel(pd.DataFrame(adata.obsm["X_pca"]), knn)
+        part = scipy.sparse.csgraph.connected_components(kernel)[1]
+        reached = part == np.bincount(part[adata.obs["root"].notna()]).argmax()
+        maps = palantir.utils.diffusion_maps_from_kernel(
+            kernel[reached][:, reached], self.n_components
+        )
+        space = palantir.utils.determine_multiscale_space(maps).set_axis(adata.obs_names[reached])
+        space = (space - space.min()) / (space.max() - space.min())
+        extremes = space.loc[sorted({*space.idxmin(), *space.idxmax()})]
+        early = adata.obs["root"][reached].dropna().nsmallest(self.n_starts).index
+        starts = pd.Series([((extremes - space.loc[e]) ** 2).sum(axis=1).idxmin() for e in early])
+        runs = pd.DataFrame(index=adata.obs_names)
+        for start in starts.unique():
+            runs[start] = palantir.core.run_palantir(
+                space,
+                start,
+                knn=knn,
+                num_waypoints=self.n_waypoints,
+                max_iterations=self.max_iter,
+                n_jobs=1,
+                seed=seed,
+            ).pseudotime
+        adata.obsm["pseudotime_runs"] = runs[starts].to_numpy()
+        adata.obs["pseudotime"] = runs[min(starts.mode(), key=adata.obs_names.get_loc)]
 
 
 def _adaptive_kernel(points: np.ndarray, k: int) -> scipy.sparse.csr_array:

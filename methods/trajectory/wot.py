@@ -1,8 +1,9 @@
 """Waddington-OT (Schiebinger et al. 2019)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import scipy
@@ -13,12 +14,15 @@ from ...core.hashing import scrambled_order
 from ...core.numerics.linalg import principal_components
 from ...core.numerics.sampling import evenly
 from ...core.values import Components, Groups, Transport
+from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 
 EXACT_MAX_CELLS = 1500
 _MAX_ITERATIONS = 20_000
 _TOLERANCE = 1e-7
+# The log mass that each early cell sends, and log probabilities for those that are kept.
+type _Interval = tuple[np.ndarray, np.ndarray]
 
 
 @register(
@@ -44,18 +48,54 @@ class WOT:
     n_rows: Annotated[int, Ge(1)] | None = None
 
     def run(self, components: Components, *, rng: np.random.Generator, time: Groups) -> Transport:
-        days = [np.flatnonzero(time.labels == day) for day in np.unique(time.labels) if day >= 0]
-        if len(days) < 2:
-            raise AnalysisError("optimal transport needs cells from at least two time points")
-        n_rows = self.n_rows or int(np.clip(100_000 / components.n_cells, 20, 100))
-        width = max(map(len, days[1:]))
-        sources, rows, growth = [], [], np.full(components.n_cells, np.nan)
-        for early, late in pairwise(days):
+        def solve(early: np.ndarray, late: np.ndarray, kept: np.ndarray) -> _Interval:
             points = components.values[np.concatenate([early, late])].astype(np.float64)
             if min(points.shape) > self.local_pcs:
                 points = principal_components(points, self.local_pcs)
-            kept = np.sort(scrambled_order(components.cells[early])[:n_rows])
-            log_mass, log_rows = self._interval(points[: len(early)], points[len(early) :], kept)
+            return self._interval(points[: len(early)], points[len(early) :], kept)
+
+        return self._transport(time, solve)
+
+    @recipe("wot", "scanpy", cost=Cost(cells=0.5, cell_pairs=0.5))
+    def by_library(self, adata: Any) -> None:
+        import itertools
+
+        import scanpy as sc
+        import wot
+
+        day = adata.obs["time"].cat.codes.to_numpy()
+        adata.uns["transport_maps"] = {}
+        for early, late in itertools.pairwise(np.unique(day[day >= 0])):
+            both = np.isin(day, [early, late])
+            points = adata.obsm["X_pca"][both].astype(float)
+            if min(points.shape) > self.local_pcs:
+                points = sc.pp.pca(points, self.local_pcs, dtype="float64")
+            pair = sc.AnnData(points, obs={"day": 1.0 * (day[both] == late)})
+            model = wot.ot.OTModel(
+                pair, local_pca=0, epsilon=self.epsilon, lambda1=self.lambda1, lambda2=self.lambda2
+            )
+            adata.uns["transport_maps"][str(early)] = model.compute_transport_map(0, 1).X
+
+    def library_result(self, adata: Any, time: Groups) -> Transport:
+        """The rows that are kept of the recipe's whole maps."""
+
+        def read(early: np.ndarray, late: np.ndarray, kept: np.ndarray) -> _Interval:
+            whole = np.maximum(adata.uns["transport_maps"][str(time.labels[early[0]])], 1e-300)
+            log_mass = np.log(whole.sum(axis=1))
+            return log_mass, np.log(whole[kept]) - log_mass[kept, None]
+
+        return self._transport(time, read)
+
+    def _transport(self, time: Groups, solve: Callable[..., _Interval]) -> Transport:
+        days = [np.flatnonzero(time.labels == day) for day in np.unique(time.labels) if day >= 0]
+        if len(days) < 2:
+            raise AnalysisError("optimal transport needs cells from at least two time points")
+        n_rows = self.n_rows or int(np.clip(100_000 / time.n_cells, 20, 100))
+        width = max(map(len, days[1:]))
+        sources, rows, growth = [], [], np.full(time.n_cells, np.nan)
+        for early, late in pairwise(days):
+            kept = np.sort(scrambled_order(time.cells[early])[:n_rows])
+            log_mass, log_rows = solve(early, late, kept)
             growth[early] = np.exp(log_mass)
             sources.append(early[kept])
             padding = ((0, 0), (0, width - len(late)))
@@ -66,13 +106,10 @@ class WOT:
             growth,
             time.labels,
             time.names,
-            cells=components.cells,
+            cells=time.cells,
         )
 
-    def _interval(
-        self, early: np.ndarray, late: np.ndarray, kept: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The log mass that each early cell sends, and log probabilities for the `kept` ones."""
+    def _interval(self, early: np.ndarray, late: np.ndarray, kept: np.ndarray) -> _Interval:
         some_early, some_late = (side[evenly(len(side), EXACT_MAX_CELLS)] for side in (early, late))
         cost = scipy.spatial.distance.cdist(some_early, some_late, "sqeuclidean")
         unit = np.median(cost) or 1

@@ -7,11 +7,10 @@ import pandas as pd
 from ...analyses.answers.consensus.genes import ROBUST
 from ...analyses.answers.kinds import CLUSTERING, TRAJECTORY
 from ...analyses.structure.verdict import CONTINUOUS, GROUPS, NONE
-from ..glossary import RESULTS, counted
+from ..glossary import RECURS, RESULTS, counted
 from ..section import Card, Section, records_by
 from ..stored_study import StoredStudy
 
-_CONFIDENT = 0.75  # Convention: for a cluster's mean Jaccard index, and for a cell's confidence.
 _TOP_PIPELINES = 6
 _TOP_GENES = 5  # of each course
 _TOP_MARKERS = 6
@@ -23,7 +22,7 @@ def _card(study: StoredStudy) -> Card:
         if best := recommended[kind]:
             ties = f", tied with {counted(len(best['ties']), 'other')}" if best["ties"] else ""
             sentences.append(f"For the {RESULTS[kind]}, use {best['pipeline']}{ties}.")
-        elif kind in set(study.table("noise_floor")["result"]):
+        elif kind in set(study.floors["result"]):
             sentences.append(
                 f"No pipeline is recommended for the {RESULTS[kind]}: {_why_not(study, kind)}."
             )
@@ -32,8 +31,8 @@ def _card(study: StoredStudy) -> Card:
         parts.append(counted(study.facts["structure"]["parts"], "group"))
         sentences.append("The separate groups rest on no pipeline.")
     if recommended[CLUSTERING]:
-        stable = study.table("clusters").query("column == ''")["stability"] >= _CONFIDENT
-        share = (cells["cluster_confidence"].dropna() >= _CONFIDENT).mean()
+        stable = study.table("clusters").query("column == ''")["stability"] >= RECURS
+        share = (cells["cluster_confidence"].dropna() >= RECURS).mean()
         parts.append(counted(len(stable), "consensus cluster"))
         sentences.append(
             f"{stable.sum()} of {counted(len(stable), 'consensus cluster')} recur in most "
@@ -41,7 +40,7 @@ def _card(study: StoredStudy) -> Card:
         )
     if recommended[TRAJECTORY]:
         n_robust = (study.table("genes")["trajectory_frequency"] >= ROBUST).sum()
-        share = (cells["pseudotime_confidence"].dropna() >= _CONFIDENT).mean()
+        share = (cells["pseudotime_confidence"].dropna() >= RECURS).mean()
         parts.append("a consensus pseudotime")
         sentences.append(
             f"{share:.0%} of cells have a confident pseudotime, and "
@@ -75,11 +74,15 @@ def _content(study: StoredStudy) -> dict[str, Any]:
     rankings = study.table("ranking").groupby("result", sort=False)
     return {
         "rankings": {kind: _ranking(study, kind, rows) for kind, rows in rankings},
-        "clusters": records_by(study.table("clusters"), "column"),
+        "clusters": {
+            column: rows
+            for column, rows in records_by(study.table("clusters"), "column").items()
+            if column not in study.audited
+        },
         "markers": markers.agg(lambda names: list(names[:_TOP_MARKERS])).to_dict(),
         "n_robust": len(robust),
         "robust_genes": clearest.sort_values("direction", kind="stable").to_dict("records"),
-        "confident": _CONFIDENT,
+        "confident": RECURS,
     }
 
 

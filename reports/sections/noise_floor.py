@@ -2,21 +2,19 @@
 
 import pandas as pd
 
-from ..glossary import BANDS, RESULTS, counted, in_words
+from ..glossary import HOW_FAR, RESULTS, counted, in_words
 from ..section import Card, Section
 from ..stored_study import StoredStudy
 
-_AGREES = dict(zip(dict(BANDS).values(), ("yes", "mostly", "partly", "hardly"), strict=True))
-
 
 def _card(study: StoredStudy) -> Card:
-    floors, sentences, shorts = study.table("noise_floor"), [], []
+    floors, sentences, shorts = study.floors, [], []
     for kind in study.kinds:
         floor = floors[floors["result"] == kind]
         if pd.isna(pipelines := study.facts["agreement"].get(kind)):
             sentences.append(f"There are no two results to compare for the {RESULTS[kind]}.")
             continue
-        shorts.append(f"{RESULTS[kind]}: {_AGREES[in_words(pipelines)]}")
+        shorts.append(f"{RESULTS[kind]}: {HOW_FAR[in_words(pipelines)]}")
         sentences.append(
             f"For the {RESULTS[kind]}, two pipelines agree at {pipelines:.2f} on average, "
             f"where a new seed gives {floor['seed'].mean():.2f} and 80% of the cells "

@@ -9,8 +9,15 @@ from ..section import Card, Section
 from ..stored_study import StoredStudy
 
 
+def _columns(study: StoredStudy) -> list[dict[str, Any]]:
+    """An audited pipeline has a section of its own."""
+    return [
+        r for r in study.table("compared").to_dict("records") if r["column"] not in study.audited
+    ]
+
+
 def _card(study: StoredStudy) -> Card | None:
-    if not (rows := study.table("compared").to_dict("records")):
+    if not (rows := _columns(study)):
         return None
     warnings = [
         f"{row['column']!r} would not be recommended: {row['reason']}."
@@ -37,4 +44,9 @@ def _placed(row: dict[str, Any]) -> str:
     )
 
 
-SECTION = Section(anchor="yours", title="Your results", card=_card)
+SECTION = Section(
+    anchor="yours",
+    title="Your results",
+    card=_card,
+    content=lambda study: {"rows": _columns(study)},
+)

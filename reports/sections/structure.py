@@ -60,7 +60,7 @@ def _direction(study: StoredStudy) -> str:
 def _confounded(study: StoredStudy, kind: str) -> list[str]:
     rows = _of_consensus(study, kind)
     hidden = {"time", "batch"} if study.facts["batch_nests_in_time"] else {"time"}
-    strengths = rows[list(CONFOUNDERS)].mean()
+    strengths = rows.filter(CONFOUNDERS).mean()
     strong = {n: value for n, value in strengths.items() if value >= STRONG and n not in hidden}
     if kind == CLUSTERING and not rows["reason"].any():
         # Real cell types differ in size and in proliferation.
@@ -80,8 +80,8 @@ def _confounders(study: StoredStudy) -> pd.DataFrame:
     table, own = study.table("confounders"), study.table("compared")
     methods = table["pipeline"].map(study.pipelines.methods).astype(object)
     labels = methods.mask(table["subset"] == "consensus", "consensus " + table["pipeline"])
-    rows = table[list(CONFOUNDERS)].groupby(labels, sort=False).median()
-    own = own.set_index("your " + own["column"])[list(CONFOUNDERS)]
+    rows = table.filter(CONFOUNDERS).groupby(labels, sort=False).median()
+    own = own.set_index("your " + own["column"]).filter(CONFOUNDERS)
     return pd.concat([rows, own] if len(own) else [rows]).dropna(axis=1, how="all")
 
 

@@ -12,7 +12,9 @@ from ....core.steps import Step
 from ....core.trajectory import Trajectory
 from ....methods.pipeline import Pipeline
 from ...structure.verdict import CONTINUOUS, NONE
+from ..audit.trials import references_of
 from ..confounders import CONFOUNDERS
+from ..doublets.answer import doublet_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
 from ..kinds import CLUSTERING, KINDS, TRAJECTORY, stacked
 from ..structure.answer import confounders_of, structure_of
@@ -37,7 +39,8 @@ def consensus_of(results: StudyResults) -> Consensus:
     votes = results.shared(votes_of)["vote"]
     for analysis in plan.to_compute:
         pipeline, subset = analysis.pipeline, analysis.subset.name
-        if pipeline.method.gives in KINDS.values() and outcomes.record(analysis.result):
+        has_vote = pipeline.method.gives in KINDS.values() and pipeline.id not in plan.outsiders
+        if has_vote and outcomes.record(analysis.result):
             result, guided = outcomes.load(analysis.result), _guided(pipeline, plan.dataset)
             member = consensus.member(subset, pipeline.id, result, votes[subset], guided)
             consensus.members.append(member)
@@ -69,8 +72,8 @@ def _conclude(results: StudyResults) -> Findings:
     )
     tables = {
         "votes": votes.reset_index(),
-        "cells": cell_table(consensus, plan.dataset.counts.cells),
-        "clusters": cluster_table(consensus),
+        "cells": cell_table(consensus, results.shared(doublet_scores)),
+        "clusters": cluster_table(consensus, results.shared(references_of)),
         "genes": gene_table(consensus),
         "map": _map(results, consensus),
         "ranking": stacked(rankings, ranking.COLUMNS),
@@ -110,9 +113,13 @@ def _ranking(
 ) -> pd.DataFrame:
     attempted: dict[str, dict[str, float]] = {}
     for analysis in plan.to_compute:
-        name = analysis.subset.name
-        if votes[name] and analysis.pipeline.method.gives is KINDS[kind]:
-            attempted.setdefault(analysis.pipeline.id, {})[name] = votes[name]
+        name, pipeline = analysis.subset.name, analysis.pipeline
+        if (
+            votes[name]
+            and pipeline.method.gives is KINDS[kind]
+            and pipeline.id not in plan.outsiders
+        ):
+            attempted.setdefault(pipeline.id, {})[name] = votes[name]
     return ranking.rank_pipelines(
         consensus.by_kind()[kind], consensus.voting(kind), attempted, consensus.lenient
     )

@@ -1,10 +1,12 @@
 """The consensus as tables of cells, clusters and genes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ....core.trajectory import Trajectory
 from ....core.values import Groups
 from ...structure.verdict import GROUPS
 from ..kinds import stacked
@@ -22,8 +24,8 @@ _CELL_COLUMNS = (
 )
 
 
-def cell_table(consensus: Consensus, cells: np.ndarray) -> pd.DataFrame:
-    """A row for each of the input's `cells`, by name. Those that every subset drops are empty."""
+def cell_table(consensus: Consensus, doublets: pd.Series) -> pd.DataFrame:
+    """A row for each cell of the input. One that every subset drops has only its doublet score."""
     columns: dict[str, Any] = {}
     if consensus.ordering:
         found = consensus.ordering[0]
@@ -40,10 +42,11 @@ def cell_table(consensus: Consensus, cells: np.ndarray) -> pd.DataFrame:
     if consensus.structure.verdict == GROUPS:
         columns["group"] = consensus.structure.parts.astype(str)
     table = pd.DataFrame(columns, index=consensus.cells.names, columns=list(_CELL_COLUMNS))
-    return table.reindex(np.sort(cells)).reset_index(names="cell")
+    table = table.reindex(doublets.index.sort_values()).assign(doublet_score=doublets)
+    return table.reset_index(names="cell")
 
 
-def cluster_table(consensus: Consensus) -> pd.DataFrame:
+def cluster_table(consensus: Consensus, audited: Mapping[str, Groups | Trajectory]) -> pd.DataFrame:
     """The size and stability of each consensus cluster, and of each of the user's own."""
     tables = {}
     if consensus.clusters:
@@ -51,6 +54,11 @@ def cluster_table(consensus: Consensus) -> pd.DataFrame:
         groupings = {"": Groups(labels, np.arange(labels.max() + 1), cells=names)}
         groupings |= {
             c: own for c, own in consensus.data.own_results.items() if isinstance(own, Groups)
+        }
+        groupings |= {
+            pipeline: own.take(pd.Index(own.cells).get_indexer(names))
+            for pipeline, own in audited.items()
+            if isinstance(own, Groups)
         }
         for column, groups in groupings.items():
             if len(sizes := np.bincount(groups.labels[groups.labels >= 0])):

@@ -29,20 +29,22 @@ class Agreement:
 
 def agreement_by_kind(results: StudyResults) -> dict[str, Agreement]:
     scores, votes = results.scores, results.shared(votes_of)["vote"]
+    outsiders = results.plan.outsiders
+    within = scores.within[~scores.within[["first", "second"]].isin(outsiders).any(axis=1)]
     matrices: dict[str, list[str]] = {}
     pipelines: dict[str, set[str]] = {}
     for matrix in scores.matrices:
         kind = TRAJECTORY if matrix.name == ALL_TRAJECTORIES else _KIND_OF_SCORE.get(matrix.score)
-        if kind:
+        if kind and (members := set(matrix.members) - outsiders):
             matrices.setdefault(kind, []).append(matrix.name)
-            pipelines.setdefault(kind, set()).update(matrix.members)
+            pipelines.setdefault(kind, set()).update(members)
     voting, repeats = votes.index[votes > 0], results.shared(repeat_scores)
     across = scores.across[
         scores.across["first"].isin(voting) & scores.across["second"].isin(voting)
     ]
     return {
         kind: Agreement(
-            voted_pairs(scores.within[scores.within["comparison"].isin(names)], votes.to_dict()),
+            voted_pairs(within[within["comparison"].isin(names)], votes.to_dict()),
             across[across["pipeline"].isin(pipelines[kind])],
             repeats[repeats["pipeline"].isin(pipelines[kind])],
         )

@@ -3,12 +3,15 @@
 import pandas as pd
 
 from ....core.steps import Step
+from ....core.trajectory import Trajectory
+from ....methods.pipeline import Pipeline
+from ..audit.trials import PARAMETER, SUBSET, trial_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
-from ..kinds import stacked
+from ..kinds import CLUSTERING, TRAJECTORY, stacked
 from .agreement import Agreement, agreement_by_kind
 from .repeats import SEED, SUBSAMPLE, plan_repeats, repeat_scores
 
-_COLUMNS = ("result", "method", SEED, SUBSAMPLE, "subsets", "pipelines", "failed")
+_COLUMNS = ("result", "method", SEED, SUBSAMPLE, "subsets", "pipelines", "failed", "audited")
 
 
 def noise_floor(agreement: Agreement, method_of: pd.Series) -> pd.DataFrame:
@@ -28,6 +31,19 @@ def noise_floor(agreement: Agreement, method_of: pd.Series) -> pd.DataFrame:
     return table.assign(failed=(repeats["reason"] != "").groupby(methods).sum()).reset_index()
 
 
+def _audited_floor(results: StudyResults, pipeline: Pipeline) -> pd.DataFrame:
+    """The audit's scores, under its method's name unless other pipelines have that too."""
+    trials = results.shared(trial_scores)
+    trials = trials[(trials["pipeline"] == pipeline.id) & (trials["change"] != PARAMETER)]
+    means = trials[trials["counts"]].groupby("change")["score"].mean().rename({SUBSET: "subsets"})
+    is_alone = (results.plan.table.methods == pipeline.method.name).sum() == 1
+    name = (
+        pipeline.method.name if is_alone and pipeline.id in results.plan.outsiders else pipeline.id
+    )
+    failed = (trials["reason"] != "").sum()
+    return pd.DataFrame([{"method": name, **means, "failed": failed, "audited": True}])
+
+
 def _steps(plan: StudyPlan) -> dict[str, list[Step]]:
     tasks: dict[str, list[Step]] = {}
     repeats = plan_repeats(plan)
@@ -39,6 +55,10 @@ def _steps(plan: StudyPlan) -> dict[str, list[Step]]:
 def _conclude(results: StudyResults) -> Findings:
     kinds, methods = results.shared(agreement_by_kind), results.plan.table.methods
     floors = {kind: noise_floor(agreement, methods) for kind, agreement in kinds.items()}
+    floors = {kind: floor.assign(audited=False) for kind, floor in floors.items()}
+    for pipeline in results.plan.audited:
+        kind = TRAJECTORY if pipeline.method.gives is Trajectory else CLUSTERING
+        floors[kind] = pd.concat([floors.get(kind), _audited_floor(results, pipeline)])
     means = {kind: float(a.pairs["score"].mean()) for kind, a in kinds.items() if len(a.pairs)}
     tables = {
         "noise_floor": stacked(floors, _COLUMNS),

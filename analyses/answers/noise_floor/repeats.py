@@ -39,8 +39,8 @@ def plan_repeats(plan: StudyPlan) -> list[Repeat]:
     repeats, originals = [], _plainest(plan)
     for number in range(1, plan.n_repeats + 1):
         changes = {
-            SEED: (plan.subsets[0], int(digest(plan.seed, number)[:8], 16)),
-            SUBSAMPLE: (_subsample(plan, number), plan.seed),
+            SEED: (plan.subsets[0], new_seed(plan, number)),
+            SUBSAMPLE: (subsample(plan, plan.subsets[0], number), plan.seed),
         }
         for change, (subset, seed) in changes.items():
             for original in originals:
@@ -84,16 +84,21 @@ def _plainest(plan: StudyPlan) -> list[Analysis]:
     chosen: dict[str, Analysis] = {}
     lenient = (analysis for analysis in plan.to_compute if analysis.subset is plan.subsets[0])
     for analysis in sorted(lenient, key=complexity):
-        chosen.setdefault(family[analysis.pipeline.id], analysis)
+        if analysis.pipeline.id not in plan.outsiders:
+            chosen.setdefault(family[analysis.pipeline.id], analysis)
     return list(chosen.values())
 
 
-def _subsample(plan: StudyPlan, number: int) -> Subset:
-    lenient, names = plan.subsets[0], plan.dataset.counts.cells
-    order = scrambled_order(f"{plan.seed}:{number}:{name}" for name in names[lenient.cells])
+def new_seed(plan: StudyPlan, number: int) -> int:
+    return int(digest(plan.seed, number)[:8], 16)
+
+
+def subsample(plan: StudyPlan, whole: Subset, number: int) -> Subset:
+    names = plan.dataset.counts.cells
+    order = scrambled_order(f"{plan.seed}:{number}:{name}" for name in names[whole.cells])
     kept = np.argsort(order) < SUBSAMPLE_SHARE * len(order)
-    if len(starts := order[plan.dataset.starts[lenient.cells][order]]):
+    if len(starts := order[plan.dataset.starts[whole.cells][order]]):
         kept[starts[0]] = True  # rooted methods cannot do without one
-    cells = lenient.cells[kept]
-    content = digest(lenient.content, names[cells])
-    return replace(lenient, name=f"{SUBSAMPLE}{number}", cells=cells, content=content)
+    cells = whole.cells[kept]
+    content = digest(whole.content, names[cells])
+    return replace(whole, name=f"{SUBSAMPLE}{number}", cells=cells, content=content)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ....core.trajectory import Trajectory
+from ..audit.trials import references_of
 from ..confounders import CONFOUNDERS
 from ..consensus.answer import consensus_of
 from ..consensus.ranking import agreement_with
@@ -17,10 +18,11 @@ _COLUMNS = (
 
 
 def _conclude(results: StudyResults) -> Findings:
-    """A row per column: its agreement with the consensus, and with the pipelines."""
+    """A row per column or audited pipeline: its agreement with the consensus and the grid."""
     consensus = results.shared(consensus_of)
     rows, agreed = [], consensus.by_kind()
-    for column, result in results.plan.dataset.own_results.items():
+    own = {**results.plan.dataset.own_results, **results.shared(references_of)}
+    for column, result in own.items():
         kind = TRAJECTORY if isinstance(result, Trajectory) else CLUSTERING
         member = consensus.member("", column, result, 0)
         row = {"column": column, "result": kind, "reason": member.flaw, **member.strengths}

@@ -4,6 +4,7 @@ from ....core.steps import Step
 from ....core.values import Clusters
 from ...structure.verdict import GROUPS, MAX_CELLS, Structure, structure_table
 from ..confounders import Confounders, Variable
+from ..doublets.answer import doublet_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
 
 
@@ -14,7 +15,8 @@ def structure_of(results: StudyResults) -> Structure:
 
 
 def confounders_of(results: StudyResults) -> Confounders:
-    return Confounders.of(results.lenient_data, results.shared(structure_of).components)
+    doublet = results.shared(doublet_scores).to_numpy()[results.plan.subsets[0].cells]
+    return Confounders.of(results.lenient_data, results.shared(structure_of).components, doublet)
 
 
 def _step(plan: StudyPlan) -> Step:

@@ -1,0 +1,1 @@
+"""Does the user's own analysis hold?"""

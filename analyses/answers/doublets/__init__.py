@@ -1,0 +1,1 @@
+"""Which cells may be two in one droplet?"""

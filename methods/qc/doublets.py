@@ -1,0 +1,90 @@
+"""Doublets, by scanpy's Scrublet (Wolock et al. 2019)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Gt, Lt
+
+from ...core.errors import note
+from ...core.hashing import scrambled_order
+from ...core.values import Clusters, Counts, KeptCells, Table
+from .. import slots
+from ..library import quietly
+from ..registry import register
+
+LIBRARIES = ("scanpy", "scikit-image", "scikit-learn")
+CITES = "Wolock et al. 2019, Cell Syst 8:281"
+FEWEST_CELLS = 50  # Convention: Scrublet takes 30 components.
+MOST_CELLS = 5000  # Budget: its exact neighbours take the square of this.
+
+
+@register(
+    "cell_filter",
+    name="doublets",
+    version=1,
+    honours=("batch",),
+    random=False,
+    libraries=LIBRARIES,
+    by=("scanpy",),
+    cites=CITES,
+)
+@dataclass(frozen=True, kw_only=True)
+class Doublets:
+    """Drop the cells that Scrublet takes for two in one droplet. An unscored cell passes."""
+
+    threshold: Annotated[float, Gt(0), Lt(1)] | None = None  # Scrublet's own, in each batch
+
+    def run(
+        self, counts: Counts, *, rng: np.random.Generator, batch: Clusters | None = None
+    ) -> KeptCells:
+        found = doublet_table(counts=counts, rng=rng, batch=batch).columns
+        called = found["score"] > self.threshold if self.threshold else found["called"]
+        return KeptCells(~called, cells=counts.cells)
+
+
+def doublet_table(
+    *,
+    counts: Counts,
+    rng: np.random.Generator,
+    batch: Clusters | None = None,
+    features: Table | None = None,
+) -> Table:
+    """Each cell's `score`, NaN if it has none, and whether Scrublet `called` it a doublet.
+
+    Its seed is fixed, and cells and genes go in an order of their names, so that the filter and
+    `cells.csv` agree.
+    """
+    score, called = np.full(counts.n_cells, np.nan), np.zeros(counts.n_cells, dtype=bool)
+    genes = scrambled_order(counts.genes)
+    genes = genes[~features.columns["foreign"][genes]] if features else genes
+    runs = scrublet_runs(counts.cells, batch)
+    if sum(map(len, runs)) < counts.n_cells:
+        note(f"cells in a batch of under {FEWEST_CELLS} have no doublet score")
+    for cells in runs:
+        score[cells], called[cells] = _scrublet(counts.take(cells, genes))
+    return Table({"score": score, "called": called})
+
+
+def scrublet_runs(names: np.ndarray, batch: Clusters | None) -> list[np.ndarray]:
+    """The positions of the cells that are scored together: a batch, or a random part of one."""
+    cells = scrambled_order(names)
+    labels = batch.labels[cells] if batch else np.zeros(len(cells))
+    batches = (cells[labels == label] for label in np.unique(labels))
+    large = (own for own in batches if len(own) >= FEWEST_CELLS)
+    return [part for own in large for part in np.array_split(own, -(-len(own) // MOST_CELLS))]
+
+
+def _scrublet(counts: Counts) -> tuple[np.ndarray | float, np.ndarray | bool]:
+    import scanpy as sc
+
+    adata = sc.AnnData(slots.matrix_of(counts))
+    try:
+        with quietly():
+            sc.pp.scrublet(adata, use_approx_neighbors=False, verbose=False, random_state=0)
+    except ValueError as error:  # as with fewer variable genes than components
+        note(f"Scrublet failed, so some cells have no doublet score ({error})")
+        return np.nan, False
+    if "threshold" not in adata.uns["scrublet"]:
+        note("Scrublet found no threshold in a batch, and so called no doublets there")
+    return adata.obs["doublet_score"].to_numpy(float), adata.obs["predicted_doublet"].eq(True)

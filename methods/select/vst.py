@@ -1,0 +1,62 @@
+"""Seurat's default variable genes (Stuart et al. 2019)."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Gt, Le
+
+from ...core.errors import note
+from ...core.values import Counts, GeneRanking
+from ..library import recipe
+from ..plugin import Cost
+from ..registry import register
+from ._moments import gene_sums, mean_and_variance, ranking_by
+
+_FEWEST_MEANS = 4  # in a window, for a quadratic and its residual
+
+
+@register(
+    "select",
+    name="vst",
+    version=1,
+    takes=Counts,
+    random=False,
+    libraries=("scikit-misc",),
+    cites="Stuart et al. 2019, Cell 177:1888",
+    cost=Cost(entries=0.03, dense=0),
+)
+@dataclass(frozen=True, kw_only=True)
+class VarianceStabilising:
+    """Rank genes by their variance over that which their mean predicts, as Seurat does."""
+
+    span: Annotated[float, Gt(0), Le(1)] = 0.3
+
+    def run(self, counts: Counts, *, rng: np.random.Generator) -> GeneRanking:
+        n, (mean, variance) = counts.n_cells, mean_and_variance(counts)
+        varies, expected = variance > 0, np.ones(len(mean))
+        expected[varies] = 10 ** self._trend(np.log10(mean[varies]), np.log10(variance[varies]))
+        sums, squares = gene_sums(counts, most=mean + np.sqrt(expected * n))
+        return ranking_by((n * mean**2 + squares - 2 * sums * mean) / expected, varies, counts)
+
+    def _trend(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        from skmisc.loess import loess
+
+        if self.span * len(np.unique(x)) >= _FEWEST_MEANS:
+            try:
+                model = loess(x, y, span=self.span, degree=2, statistics="none")
+                model.fit()
+                return model.outputs.fitted_values.copy()
+            except ValueError:  # as when one window is filled by genes with a single count
+                pass
+        note("too many genes share one mean for LOESS, so one parabola is the trend of variances")
+        design = np.vander(x, 3)
+        return design @ np.linalg.lstsq(design, y)[0]
+
+    @recipe("scanpy", "scikit-misc", cost=Cost(entries=0.3, dense=4))
+    def by_library(self, adata: Any, n_hvg: int) -> None:
+        import scanpy as sc
+
+        sc.pp.highly_variable_genes(
+            adata, flavor="seurat_v3", use="layers.counts", n_top_genes=n_hvg, span=self.span
+        )

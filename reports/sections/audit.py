@@ -1,0 +1,110 @@
+"""How the user's own analysis holds. A study with an audit opens with this."""
+
+from typing import Any
+
+import pandas as pd
+
+from ...analyses.answers.kinds import TRAJECTORY
+from ...analyses.structure.verdict import CONTINUOUS, NONE
+from ..glossary import HOW_FAR, RECURS, RESULTS, counted, in_words, joined
+from ..section import Card, Section
+from ..stored_study import StoredStudy
+
+_CHANGES = {"seed": "a new seed", "subsample": "80% of the cells", "subset": "other thresholds"}
+_NOTABLE = 0.05  # Convention: the loss of agreement, beyond a new seed's, that is worth naming.
+_MOST_NAMED = 5
+
+
+def _card(study: StoredStudy) -> Card | None:
+    if not study.audited:
+        return None
+    audits = [_Audit(study, pipeline) for pipeline in study.audited]
+    return Card(
+        "Does my analysis hold?",
+        "; ".join(audit.short() for audit in audits).capitalize(),
+        [sentence for audit in audits for sentence in audit.sentences()],
+        [warning for audit in audits for warning in audit.warnings()],
+    )
+
+
+class _Audit:
+    """One pipeline's rows of the tables. The template reads its attributes."""
+
+    def __init__(self, study: StoredStudy, pipeline: str) -> None:
+        self.pipeline, self._verdict = pipeline, study.verdict
+        self.kind, self.failure = (study.audited[pipeline][key] for key in ("result", "failure"))
+        self.trials = study.table("audit").query("pipeline == @pipeline")
+        self._counted = self.trials[self.trials["counts"]]
+        chance = self._counted[self._counted["change"].isin(_CHANGES)]
+        # A run that failed, or gave nothing to score, did not reproduce the result.
+        self.means = chance["score"].fillna(0).groupby(chance["change"], sort=False).mean()
+        among = study.table("clusters").query("column == @pipeline").set_index("cluster")
+        own = study.table("audit_clusters").query("pipeline == @pipeline")
+        self.clusters = own.assign(pipelines=own["cluster"].map(among["stability"]))
+        places = study.table("compared").query("column == @pipeline").to_dict("records")
+        self.place: dict[str, Any] = places[0] if places else {}
+
+    def short(self) -> str:
+        verdict = "it failed" if self.failure else HOW_FAR[in_words(self.means.min())]
+        return f"{RESULTS[self.kind]}: {verdict}"
+
+    def sentences(self) -> list[str]:
+        if self.failure:
+            return [f"{self.pipeline} gave no result: {self.failure.rstrip('.')}."]
+        under = [f"{score:z.2f} with {_CHANGES[change]}" for change, score in self.means.items()]
+        sentences = [f"{self.pipeline} agrees with itself at {joined(under)}."]
+        if len(self.clusters):
+            weak = self.clusters["cluster"][~(self.clusters["stability"] >= RECURS)].tolist()
+            named = [*weak[:_MOST_NAMED], *(["others"] if len(weak) > _MOST_NAMED else [])]
+            sentences.append(
+                f"{len(self.clusters) - len(weak)} of its {counted(len(self.clusters), 'cluster')} "
+                f"recur in those runs{f', but not {joined(named)}' if weak else ''}."
+            )
+        sentences.append(self._what_changes_it())
+        if pd.notna(self.place.get("consensus")):
+            sentences.append(
+                "It agrees with the pipelines' consensus at {consensus:z.2f}, better than "
+                "{better_than:.0%} of them, and is closest to {closest} "
+                "({closest_score:.2f}).".format(**self.place)
+            )
+        return sentences
+
+    def warnings(self) -> list[str]:
+        if self.failure:
+            return []
+        warnings, reasons = [], self.trials["reason"][self.trials["reason"] != ""]
+        if len(reasons):
+            warnings.append(
+                f"{len(reasons)} of its {len(self.trials)} other runs failed: "
+                f"{reasons.mode()[0].rstrip('.')}."
+            )
+        if self.place.get("reason"):
+            warnings.append(f"It would not be recommended: {self.place['reason']}.")
+        if self._verdict == NONE or (self.kind == TRAJECTORY and self._verdict != CONTINUOUS):
+            warnings.append(f"However steady, the data does not support its {RESULTS[self.kind]}.")
+        return warnings
+
+    def _what_changes_it(self) -> str:
+        choices = self._counted[self._counted["change"].isin(("parameter", "subset"))]
+        choices = choices[choices["score"] <= self.means["seed"] - _NOTABLE].sort_values("score")
+        # One of each parameter, and one subset.
+        what = choices["setting"].str.partition("=")[0] if len(choices) else choices["setting"]
+        worst = choices[~what.mask(choices["change"] == "subset", "").duplicated()][:3]
+        named = [
+            f"{'the subset ' if row.change == 'subset' else ''}{row.setting} ({row.score:z.2f})"
+            for row in worst.itertuples()
+        ]
+        if not named:
+            return "Nothing that was tried changes it much more than a new seed does."
+        return f"It changes most with {', then '.join(named)}."
+
+
+SECTION = Section(
+    anchor="audit",
+    title="Your analysis",
+    card=_card,
+    content=lambda study: {
+        "audits": [_Audit(study, pipeline) for pipeline in study.audited],
+        "changes": _CHANGES | {"parameter": "a parameter"},
+    },
+)
