@@ -18,7 +18,6 @@ from ..registry import register
 from ..shared.graphs import leiden_labels, weighted_communities
 
 _CACHED_CELLS = 8000
-_ITERATIONS = 2
 
 
 @register(
@@ -47,14 +46,13 @@ class Leiden:
         # A large graph outgrows the cache, unless near cells have near numbers.
         order = nearby_order(embedding.values) if n > _CACHED_CELLS else np.arange(n)
         points, k = embedding.values[order], capped("n_neighbors", self.n_neighbors, n - 1)
-        search: dict[str, Any] = {"resolution": self.resolution, "n_iterations": _ITERATIONS}
         if self.graph == "knn":
             index, _ = nearest_neighbors(points, k)
             edges = np.column_stack([np.repeat(np.arange(n), k), index.ravel()])
-            labels = leiden_labels(n, edges, rng, directed=True, **search)
+            labels = leiden_labels(n, edges, rng, resolution=self.resolution, directed=True)
         else:
             graph = (fuzzy_graph if self.graph == "umap" else shared_neighbor_graph)(points, k)
-            labels = weighted_communities(graph, rng, **search)
+            labels = weighted_communities(graph, rng, resolution=self.resolution)
         return Clusters(labels[np.argsort(order)], cells=embedding.cells)
 
     @recipe("scanpy", "leidenalg", cost=Cost(cells=0.5))

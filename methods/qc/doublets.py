@@ -1,5 +1,6 @@
 """Doublets, by scanpy's Scrublet (Wolock et al. 2019)."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -80,8 +81,10 @@ def _scrublet(counts: Counts) -> tuple[np.ndarray | float, np.ndarray | bool]:
 
     adata = sc.AnnData(slots.matrix_of(counts))
     try:
-        with quietly():
-            sc.pp.scrublet(adata, use_approx_neighbors=False, verbose=False, random_state=0)
+        # scanpy compiles its sparse kernels in every process. Off the main thread it takes their
+        # serial forms, which compile in under half the time.
+        with quietly(), ThreadPoolExecutor(1) as thread:
+            thread.submit(sc.pp.scrublet, adata, use_approx_neighbors=False, verbose=False).result()
     except ValueError as error:  # as with fewer variable genes than components
         note(f"Scrublet failed, so some cells have no doublet score ({error})")
         return np.nan, False

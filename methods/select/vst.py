@@ -1,5 +1,6 @@
 """Seurat's default variable genes (Stuart et al. 2019)."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -42,14 +43,15 @@ class VarianceStabilising:
     def _trend(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         from skmisc.loess import loess
 
-        if self.span * len(np.unique(x)) >= _FEWEST_MEANS:
-            try:
-                model = loess(x, y, span=self.span, degree=2, statistics="none")
-                model.fit()
-                return model.outputs.fitted_values.copy()
-            except ValueError:  # as when one window is filled by genes with a single count
-                pass
-        note("too many genes share one mean for LOESS, so one parabola is the trend of variances")
+        # LOESS is singular where one window is filled by genes of one mean, as in tiny data.
+        n_means = len(np.unique(x))
+        for span in (self.span, min(2 * self.span, 1)):
+            if span * n_means >= _FEWEST_MEANS:
+                with suppress(ValueError):
+                    model = loess(x, y, span=span, degree=2)
+                    model.fit()
+                    return model.outputs.fitted_values.copy()
+            note(f"too many genes share one mean for a span of {span:g}, so the trend is smoother")
         design = np.vander(x, 3)
         return design @ np.linalg.lstsq(design, y)[0]
 

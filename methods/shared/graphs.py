@@ -24,24 +24,13 @@ def seeded_igraph(rng: np.random.Generator) -> Iterator[Any]:
 
 
 def weighted_communities(
-    graph: scipy.sparse.csr_array,
-    rng: np.random.Generator,
-    *,
-    resolution: float = 1.0,
-    n_iterations: int = 2,
+    graph: scipy.sparse.csr_array, rng: np.random.Generator, *, resolution: float
 ) -> np.ndarray:
     """`leiden_labels` of a symmetric graph."""
     entries = graph.tocoo()
     once = entries.row < entries.col
     edges, weights = np.column_stack(entries.coords)[once], entries.data[once]
-    return leiden_labels(
-        graph.shape[0],
-        edges,
-        rng,
-        weights=weights,
-        resolution=resolution,
-        n_iterations=n_iterations,
-    )
+    return leiden_labels(graph.shape[0], edges, rng, weights=weights, resolution=resolution)
 
 
 def leiden_labels(
@@ -52,9 +41,8 @@ def leiden_labels(
     weights: np.ndarray | None = None,
     resolution: float = 1.0,
     directed: bool = False,
-    n_iterations: int = 2,
 ) -> np.ndarray:
-    """Communities of high modularity, the largest first."""
+    """Communities of high modularity after two Leiden iterations, the largest first."""
     with seeded_igraph(rng) as igraph:
         # Pairs made one at a time: a list of them all keeps the garbage collector busy.
         graph = igraph.Graph(n_nodes, zip(*edges.T.tolist(), strict=True), directed=directed)
@@ -62,7 +50,5 @@ def leiden_labels(
         if directed:  # igraph would take the out-degrees for both
             degrees["node_weights"] = graph.strength(mode="out", weights=listed)
             degrees["node_in_weights"] = graph.strength(mode="in", weights=listed)
-        found = graph.community_leiden(
-            "modularity", listed, resolution, n_iterations=n_iterations, **degrees
-        )
+        found = graph.community_leiden("modularity", listed, resolution, n_iterations=2, **degrees)
     return labels_by_size(np.array(found.membership))
