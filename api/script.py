@@ -109,7 +109,9 @@ class _Script:
             module = line.split()[1].partition(".")[0]
             return module not in sys.stdlib_module_names, line.startswith("from"), line
 
-        return sorted(self._imports, key=place)
+        lines = sorted(self._imports, key=place)
+        lines.insert(sum(not place(line)[0] for line in lines), "")
+        return lines
 
     def _block(self, step: Step) -> list[str]:
         plugin, data = step.plugin, step.inputs["data"]

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 NONE = "none"
 # The parts of an id. Each is named after the stage that it starts with.
 PARTS = IMPUTE, NORMALIZE, REDUCE, METHOD = "impute", "normalize", "reduce", "method"
+VARIATION = "variation"
 PREPROCESSING = (IMPUTE, NORMALIZE)
 
 
@@ -100,7 +101,7 @@ class PipelineTable:
             joined = (row.parts[p].removeprefix(row.choices[p].label) for p in PARTS)
             values = {**normalize.components, **method.parameters}
             changes = [*filter(None, joined), *(f"{key}={value}" for key, value in values.items())]
-            rows.append(plain | {"variation": ", ".join(changes)})
+            rows.append(plain | {VARIATION: ", ".join(changes)})
         return self._frame(rows)
 
     @cached_property

@@ -1,5 +1,6 @@
 """A pipeline × pipeline matrix, with each pipeline's choices along both sides."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,7 +12,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, REDUCE, PipelineTable
+from ..core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, REDUCE, VARIATION, PipelineTable
 from .drawing import FAINT, MISSING, add_axes, ink_on
 
 # Pale, so that they never compete with the scores. Blocks are also named, where there is room.
@@ -21,6 +22,7 @@ _CHOICE_COLOURS = (
 )
 _NUMBERS_UP_TO = 12
 _RULED_UP_TO = 400
+_LONGEST = 28
 _THIN = 0.24
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
@@ -41,26 +43,21 @@ class Palette:
 
     def __init__(self, pipelines: PipelineTable) -> None:
         self.pipelines = pipelines
-        self._choices = {stage: list(own.unique()) for stage, own in pipelines.labels.items()}
-        self._first_colour = {stage: 3 * index for index, stage in enumerate(pipelines.stages)}
         # From the outermost strip to the innermost, so that blocks form.
-        self.stages = [
-            name
-            for part in (METHOD, REDUCE, IMPUTE, NORMALIZE)
-            for name, stage in pipelines.stages.items()
-            if stage.part == part
-        ]
+        self.strips = pipelines.plain[[METHOD, REDUCE, VARIATION, IMPUTE, NORMALIZE]]
+        self.labels = pipelines.stage_labels | {VARIATION: VARIATION}
+        self._choices = {strip: list(own.unique()) for strip, own in self.strips.items()}
+        self._first_colour = {strip: 3 * index for index, strip in enumerate(pipelines.plain)}
 
-    def colour(self, stage: str, choice: str) -> str:
-        index = self._first_colour[stage] + self._choices[stage].index(choice)
-        return "#f1f2f4" if choice == NONE else _CHOICE_COLOURS[index % len(_CHOICE_COLOURS)]
+    def colour(self, strip: str, choice: str) -> str:
+        index = self._first_colour[strip] + self._choices[strip].index(choice)
+        return "#f1f2f4" if choice in (NONE, "") else _CHOICE_COLOURS[index % len(_CHOICE_COLOURS)]
 
     def arrange(self, pipelines: Sequence[str]) -> list[str]:
-        """In the order of their choices at `stages`."""
+        """In the order of their choices along the strips."""
 
         def place(pipeline: str) -> list[int]:
-            own = self.pipelines.rows[pipeline].choices
-            return [self._choices[stage].index(own[stage].label) for stage in self.stages]
+            return [self._choices[s].index(own) for s, own in self.strips.loc[pipeline].items()]
 
         return sorted(pipelines, key=place)
 
@@ -72,8 +69,8 @@ def draw_heatmap(
     n = len(pipelines)
     cell = float(np.clip(7.5 / n, 0, 0.42 if n <= _NUMBERS_UP_TO else 0.19))
     side, font = n * cell, float(np.clip(58 * cell, 6, 8))
-    choices = palette.pipelines.labels.loc[list(pipelines)]
-    stages = [stage for stage in palette.stages if choices[stage].nunique() > 1] or [NORMALIZE]
+    choices = palette.strips.loc[list(pipelines)]
+    stages = [stage for stage in choices if choices[stage].nunique() > 1] or [NORMALIZE]
     runs = [
         [(choice, cell * len(list(run))) for choice, run in groupby(choices[stage])]
         for stage in stages
@@ -84,7 +81,7 @@ def draw_heatmap(
         _THIN if all(_text_length(choice, font) < length for choice, length in strip) else width
         for strip, width in zip(runs, widths, strict=True)
     ]
-    label_lengths = [_text_length(palette.pipelines.stages[stage].label, 8) for stage in stages]
+    label_lengths = [_text_length(palette.labels[stage], 8) for stage in stages]
     left, top = max(sum(widths), 1.0, *label_lengths) + 0.1, sum(heights) + 0.1
     legend = 0.6 if cell < font / 72 else 0
     figure = Figure((max(left + side + 0.3, 3.9 * len(layers)), top + side + 0.75 + legend))
@@ -96,7 +93,7 @@ def draw_heatmap(
     unnamed: dict[str, str] = {}
     centred = {"ha": "center", "va": "center_baseline", "size": font, "rotation_mode": "anchor"}
     for stage, strip, width, height in zip(stages, runs, widths, heights, strict=True):
-        name = palette.pipelines.stages[stage].label
+        name = palette.labels[stage]
         canvas.text(-0.08, y + height / 2, name, ha="right", va="center", color=FAINT)
         first = 0.0
         for choice, length in strip:
@@ -108,11 +105,13 @@ def draw_heatmap(
             colours += [palette.colour(stage, choice)] * 2
             first += length
             if length < font / 72:
-                unnamed[f"{name}: {choice}"] = colours[-1]
+                unnamed[f"{name}: {choice or NONE}"] = colours[-1]
                 continue
-            canvas.text(*beside.mean(axis=0), choice, **centred)
+            canvas.text(*beside.mean(axis=0), _shortened(choice), **centred)
             upright = _text_length(choice, font) >= length
-            canvas.text(*above.mean(axis=0), choice, rotation=90 if upright else 0, **centred)
+            canvas.text(
+                *above.mean(axis=0), _shortened(choice), rotation=90 if upright else 0, **centred
+            )
         x, y = x + width, y + height
     canvas.add_collection(
         PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=0.6)
@@ -124,7 +123,7 @@ def draw_heatmap(
             patches, list(unnamed), loc="lower center", ncols=5, frameon=False, fontsize=7
         )
     if len(stages) > 2 and n <= _RULED_UP_TO:
-        family = palette.pipelines.parts.loc[list(pipelines), [REDUCE, METHOD]].to_numpy()
+        family = choices[[REDUCE, METHOD]].to_numpy()
         breaks = cell * (1 + np.flatnonzero((family[1:] != family[:-1]).any(axis=1)))
         canvas.hlines(breaks, 0, side, color="white", linewidth=1)
         canvas.vlines(breaks, 0, side, color="white", linewidth=1)
@@ -133,8 +132,15 @@ def draw_heatmap(
     return figure, [left / across, top / down, side / across, side / down]
 
 
+def _shortened(choice: str) -> str:
+    """Pointing at a square gives the whole id."""
+    return (
+        textwrap.shorten(choice, _LONGEST, placeholder=" …") if ", " in choice else choice or NONE
+    )
+
+
 def _text_length(text: str, font: float) -> float:
-    return 0.14 + 0.0083 * font * len(text)
+    return 0.14 + 0.0083 * font * len(_shortened(text))
 
 
 def _paint(

@@ -64,8 +64,8 @@ class _Paragraph:
         analyses, counts = self._study.table("analyses"), self._summary["analyses"]
         n_pipelines = analyses["pipeline"][analyses["status"] == "done"].nunique()
         yield (
-            f"{counted(n_pipelines, 'pipeline')} gave {counts['done']:,} results on these subsets; "
-            f"{counts['failed']:,} more analyses failed."
+            f"{counted(n_pipelines, 'pipeline')} gave {counts['done']:,} results on these subsets, "
+            f"and {counts['failed'] or 'no'} analyses failed."
         )
         stages = {"select": "gene selection"} | self._summary["stages"]
         for stage in dict.fromkeys([*self._summary["stages"], *stages]):

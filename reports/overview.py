@@ -17,15 +17,18 @@ def draw_overview(panels: Sequence[Sensitivity], stage_labels: Mapping[str, str]
     """A panel per method: the median agreement and its middle half, for each choice changed."""
     present = dict.fromkeys(change for panel in panels for change in panel.by_change)
     order = dict.fromkeys((THRESHOLDS, *stage_labels, *present))
-    changes = [change for change in order if change in present]
-    labels = [stage_labels.get(change, change) for change in changes]
-    left, height = 0.25 + 0.062 * max(map(len, labels)), _ROW_HEIGHT * (len(changes) + 0.3)
-    n_rows = -(-len(panels) // _PER_ROW)
-    figure = Figure((left + min(len(panels), _PER_ROW) * (_WIDTH + 0.25), n_rows * (height + 0.8)))
+    in_rows = [panels[start : start + _PER_ROW] for start in range(0, len(panels), _PER_ROW)]
+    shown = [[c for c in order if any(c in panel.by_change for panel in own)] for own in in_rows]
+    left = 0.25 + 0.062 * max(len(stage_labels.get(change, change)) for change in present)
+    heights = [_ROW_HEIGHT * (len(changes) + 0.3) for changes in shown]
+    tops = np.cumsum([0, *(height + 0.8 for height in heights)])
+    figure = Figure((left + len(in_rows[0]) * (_WIDTH + 0.25), tops[-1]))
     for index, panel in enumerate(panels):
         row, column = divmod(index, _PER_ROW)
+        changes = shown[row]
+        labels = [stage_labels.get(change, change) for change in changes]
         axes = add_axes(
-            figure, left + column * (_WIDTH + 0.25), 0.3 + row * (height + 0.8), _WIDTH, height
+            figure, left + column * (_WIDTH + 0.25), 0.3 + tops[row], _WIDTH, heights[row]
         )
         for y, change in enumerate(changes):
             if change in panel.by_change:

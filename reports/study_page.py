@@ -43,7 +43,12 @@ def study_content(folder: StudyFolder) -> dict[str, Any]:
         "consensus": _from_consensus(study, lenient) if "consensus" in sections else None,
         "overview": overview,
         "cautions": findings.cautions(folder),
-        "matrices": [view_matrix(folder, name, palette) for name in summary["matrices"]],
+        "matrices": [
+            view_matrix(folder, name, palette)
+            for name in summary["matrices"]
+            # A matrix of the user's own pipeline alone compares nothing.
+            if not set(folder.matrix(name).index) <= study.audited.keys()
+        ],
         "homogeneity": _homogeneity(study) if summary["input"]["time"] else {},
         "sheets": [
             (sheet.title, sheet.kind, save(sheet.figure, folder, f"gallery_{number}_{sheet.kind}"))

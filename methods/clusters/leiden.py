@@ -60,7 +60,7 @@ class Leiden:
         import scanpy as sc
 
         n_neighbors = capped("n_neighbors", self.n_neighbors, adata.n_obs - 1)
-        sc.pp.neighbors(adata, n_neighbors, use=f"obsm.{basis}")
+        sc.pp.neighbors(adata, n_neighbors=n_neighbors, use=f"obsm.{basis}")
         if self.graph != "umap":
             links = adata.obsp["distances"].copy()
             links.data[:] = 1
@@ -72,7 +72,7 @@ class Leiden:
                 links.setdiag(0)
                 links.eliminate_zeros()
             adata.obsp["connectivities"] = links
-        sc.tl.leiden(adata, self.resolution, flavor="leidenalg", random_state=seed)
+        sc.tl.leiden(adata, resolution=self.resolution, flavor="leidenalg", random_state=seed)
         adata.obs[key] = adata.obs.pop("leiden")
 
 

@@ -39,7 +39,9 @@ class DiffusionMap:
         import scanpy as sc
 
         sc.pp.neighbors(
-            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+            adata,
+            n_neighbors=capped("n_neighbors", self.n_neighbors, adata.n_obs - 1),
+            use="obsm.X_pca",
         )
         sc.tl.diffmap(adata, n_comps=max(3, self.n_components + 1))
         adata.obsm["X_diffmap"] = adata.obsm["X_diffmap"][:, 1 : self.n_components + 1]

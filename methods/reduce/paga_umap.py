@@ -48,9 +48,11 @@ class PagaUMAP:
         import scanpy as sc
 
         sc.pp.neighbors(
-            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+            adata,
+            n_neighbors=capped("n_neighbors", self.n_neighbors, adata.n_obs - 1),
+            use="obsm.X_pca",
         )
-        sc.tl.leiden(adata, self.resolution, flavor="leidenalg", random_state=seed)
+        sc.tl.leiden(adata, resolution=self.resolution, flavor="leidenalg", random_state=seed)
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)
         sc.tl.paga(adata, groups="leiden")

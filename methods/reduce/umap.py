@@ -44,6 +44,8 @@ class UMAP:
         import scanpy as sc
 
         sc.pp.neighbors(
-            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+            adata,
+            n_neighbors=capped("n_neighbors", self.n_neighbors, adata.n_obs - 1),
+            use="obsm.X_pca",
         )
         sc.tl.umap(adata, min_dist=self.min_dist, maxiter=self.n_epochs, random_state=seed)

@@ -79,9 +79,9 @@ class PrincipalComponents:
         if self.center_cells:
             selected.X = np.asarray(selected.X - selected.X.mean(axis=1).reshape(-1, 1))
         if self.n_pcs == "all":
-            sc.pp.pca(selected, min(selected.shape) - 1)
+            sc.pp.pca(selected, n_comps=min(selected.shape) - 1)
         else:
-            sc.pp.pca(selected, capped("n_pcs", self.n_pcs, min(selected.shape) - 1))
+            sc.pp.pca(selected, n_comps=capped("n_pcs", self.n_pcs, min(selected.shape) - 1))
         if self.variance_share < 1:
             explained = selected.uns["pca"]["variance_ratio"].cumsum()
             n_pcs = max(2, explained.searchsorted(self.variance_share) + 1)

@@ -10,6 +10,9 @@ import scipy
 
 from ...core.numerics.ranks import labels_by_size
 
+# leidenalg iterates until nothing changes. Four iterations agree with it as well as that does.
+_SETTLED = 4
+
 
 @contextmanager
 def seeded_igraph(rng: np.random.Generator) -> Iterator[Any]:
@@ -30,7 +33,9 @@ def weighted_communities(
     entries = graph.tocoo()
     once = entries.row < entries.col
     edges, weights = np.column_stack(entries.coords)[once], entries.data[once]
-    return leiden_labels(graph.shape[0], edges, rng, weights=weights, resolution=resolution)
+    return leiden_labels(
+        graph.shape[0], edges, rng, weights=weights, resolution=resolution, n_iterations=_SETTLED
+    )
 
 
 def leiden_labels(
@@ -41,8 +46,9 @@ def leiden_labels(
     weights: np.ndarray | None = None,
     resolution: float = 1.0,
     directed: bool = False,
+    n_iterations: int = 2,
 ) -> np.ndarray:
-    """Communities of high modularity after two Leiden iterations, the largest first."""
+    """Communities of high modularity, the largest first."""
     with seeded_igraph(rng) as igraph:
         # Pairs made one at a time: a list of them all keeps the garbage collector busy.
         graph = igraph.Graph(n_nodes, zip(*edges.T.tolist(), strict=True), directed=directed)
@@ -50,5 +56,7 @@ def leiden_labels(
         if directed:  # igraph would take the out-degrees for both
             degrees["node_weights"] = graph.strength(mode="out", weights=listed)
             degrees["node_in_weights"] = graph.strength(mode="in", weights=listed)
-        found = graph.community_leiden("modularity", listed, resolution, n_iterations=2, **degrees)
+        found = graph.community_leiden(
+            "modularity", listed, resolution, n_iterations=n_iterations, **degrees
+        )
     return labels_by_size(np.array(found.membership))

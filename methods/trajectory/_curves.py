@@ -13,6 +13,7 @@ from ...core.numerics.linalg import principal_components
 
 _TOLERANCE = 1e-3
 _MAX_VERTICES = 1000
+_BLOCK = 256
 _N_INTERVALS = 36
 _DEGREES_OF_FREEDOM = 5
 # A uniform cubic B-spline's four pieces, as coefficients of 1, t, t² and t³.
@@ -73,47 +74,76 @@ def project(points: np.ndarray, polyline: np.ndarray, stretch: float) -> Project
     """Project points, after extending each end by `stretch` times its end segment."""
     polyline = np.array(polyline if len(polyline) > 1 else [polyline[0]] * 2, order="C")
     polyline[[0, -1]] += stretch * (polyline[[0, -1]] - polyline[[1, -2]])
-    segment, along, places, squared = _nearest_places(np.ascontiguousarray(points.T), polyline)
+    points, polyline = np.ascontiguousarray(points, dtype=float), polyline.astype(float)
+    segment = _nearest_segments(points, polyline)
+    along, places, squared = _places_on(points, polyline, segment)
     order = np.argsort(segment + along / 2)
-    steps = np.diff(places[order], axis=0)
-    length = np.zeros(len(points))
-    length[order[1:]] = np.sqrt(np.einsum("ij,ij->i", steps, steps)).cumsum()
-    return Projection(places, length, squared, segment, order)
+    return Projection(places, _lengths_along(places, order), squared, segment, order)
 
 
 @compiled(fastmath=VECTORISE, error_model="numpy")
-def _nearest_places(
-    columns: np.ndarray, polyline: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    d, n = columns.shape
-    segment, along, best = np.zeros(n, np.int64), np.zeros(n), np.full(n, np.inf)
-    dot, squared = np.empty(n), np.empty(n)
-    for s in range(len(polyline) - 1):
-        length = 0.0
-        for i in range(n):
-            dot[i] = squared[i] = 0
-        for j in range(d):
-            start, step, column = polyline[s, j], polyline[s + 1, j] - polyline[s, j], columns[j]
-            length += step * step
-            for i in range(n):
-                dot[i] += (column[i] - start) * step
-                squared[i] += (column[i] - start) ** 2
-        if length == 0:
-            continue
-        for i in range(n):
-            t = min(max(dot[i] / length, 0.0), 1.0)
-            distance = squared[i] + t * (t * length - 2 * dot[i])
-            closer = distance < best[i]
-            segment[i] += closer * (s - segment[i])
-            along[i] = closer * t + (1 - closer) * along[i]
-            best[i] = np.minimum(best[i], distance)
-    places = np.empty((n, d))
+def _places_on(
+    points: np.ndarray, polyline: np.ndarray, segment: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n, d = points.shape
+    along, places, squared = np.empty(n), np.empty((n, d)), np.empty(n)
     for i in range(n):
-        s, best[i] = segment[i], 0
+        s, dot, length = segment[i], 0.0, 0.0
+        for j in range(d):
+            step = polyline[s + 1, j] - polyline[s, j]
+            dot, length = dot + (points[i, j] - polyline[s, j]) * step, length + step * step
+        along[i], total = min(max(dot / length, 0.0), 1.0) if length else 0.0, 0.0
         for j in range(d):
             places[i, j] = polyline[s, j] + along[i] * (polyline[s + 1, j] - polyline[s, j])
-            best[i] += (places[i, j] - columns[j, i]) ** 2
-    return segment, along, places, best
+            total += (places[i, j] - points[i, j]) ** 2
+        squared[i] = total
+    return along, places, squared
+
+
+@compiled(fastmath=VECTORISE, error_model="numpy")
+def _nearest_segments(points: np.ndarray, polyline: np.ndarray) -> np.ndarray:
+    """Every distance follows from the products of points and vertices, which BLAS makes."""
+    n, d = points.shape
+    origin = points[0]  # near the points, so that little cancels
+    vertices, m = polyline - origin, len(polyline) - 1
+    norms, offsets, lengths = np.zeros(m), np.zeros(m), np.zeros(m)
+    for s in range(m):
+        for j in range(d):
+            step = vertices[s + 1, j] - vertices[s, j]
+            norms[s] += vertices[s, j] ** 2
+            offsets[s] += vertices[s, j] * step
+            lengths[s] += step * step
+    segment = np.zeros(n, np.int64)
+    for first in range(0, n, _BLOCK):
+        products = vertices @ (points[first : first + _BLOCK] - origin).T
+        size = products.shape[1]
+        best, nearest = np.full(size, np.inf), np.zeros(size)
+        for s in range(m):
+            if lengths[s] == 0:
+                continue
+            here, there, inverse = products[s], products[s + 1], 1 / lengths[s]
+            norm, offset, length, number = norms[s], offsets[s], lengths[s], float(s)
+            for i in range(size):
+                dot = there[i] - here[i] - offset
+                t = dot * inverse
+                t = 0.0 if t < 0 else 1.0 if t > 1 else t
+                distance = norm - 2 * here[i] + t * (t * length - 2 * dot)
+                nearest[i] += (distance < best[i]) * (number - nearest[i])
+                best[i] = np.minimum(best[i], distance)
+        for i in range(size):
+            segment[first + i] = int(nearest[i])
+    return segment
+
+
+@compiled(fastmath=VECTORISE)
+def _lengths_along(places: np.ndarray, order: np.ndarray) -> np.ndarray:
+    length = np.zeros(len(order))
+    for rank in range(1, len(order)):
+        here, before, squared = order[rank], order[rank - 1], 0.0
+        for j in range(places.shape[1]):
+            squared += (places[here, j] - places[before, j]) ** 2
+        length[here] = length[before] + np.sqrt(squared)
+    return length
 
 
 def interpolate(at: np.ndarray, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -129,11 +159,9 @@ def smoothing_spline(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.nd
         return np.tile(np.average(y, axis=0, weights=weights), (len(x), 1))
     scaled = (x - x.min()) / np.ptp(x) * _N_INTERVALS
     interval = np.minimum(scaled.astype(int), _N_INTERVALS - 1)
-    basis = np.zeros((len(x), _N_INTERVALS + 3))
-    pieces = np.vander(scaled - interval, 4, increasing=True) @ _PIECES
-    basis[np.arange(len(x))[:, None], interval[:, None] + np.arange(4)] = pieces
-    weighted = basis.T * (weights / weights.sum())
-    gram = weighted @ basis
+    pieces = _spline_pieces(scaled - interval)
+    y = np.ascontiguousarray(y, dtype=float)
+    gram, moments = _normal_equations(pieces, interval, y, weights / weights.sum())
 
     # In a basis that diagonalises both matrices, the degrees of freedom are a short sum.
     ridge = 1e-13 * np.eye(len(gram))
@@ -145,7 +173,40 @@ def smoothing_spline(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.nd
         best = np.interp(-_DEGREES_OF_FREEDOM, -freedom, log_penalty)
         log_penalty = best + np.linspace(-0.02, 0.02, 9)
     shrink = 1 / (fit_share + np.exp(best) * (1 - fit_share))
-    return basis @ (vectors * shrink @ (vectors.T @ (weighted @ y)))
+    return _spline_values(pieces, interval, vectors * shrink @ (vectors.T @ moments))
+
+
+def _spline_pieces(t: np.ndarray) -> np.ndarray:
+    """The four basis functions that are not zero in an interval, at a share `t` of it."""
+    return np.column_stack([np.ones(len(t)), t, t * t, t * t * t]) @ _PIECES
+
+
+@compiled()
+def _normal_equations(
+    pieces: np.ndarray, interval: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    size = _N_INTERVALS + 3
+    gram, moments = np.zeros((size, size)), np.zeros((size, y.shape[1]))
+    for i in np.flatnonzero(weights):
+        for a in range(4):
+            row, weight = interval[i] + a, weights[i] * pieces[i, a]
+            for b in range(4):
+                gram[row, interval[i] + b] += weight * pieces[i, b]
+            for j in range(y.shape[1]):
+                moments[row, j] += weight * y[i, j]
+    return gram, moments
+
+
+@compiled()
+def _spline_values(
+    pieces: np.ndarray, interval: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
+    values = np.zeros((len(pieces), coefficients.shape[1]))
+    for i in range(len(pieces)):
+        for a in range(4):
+            for j in range(coefficients.shape[1]):
+                values[i, j] += pieces[i, a] * coefficients[interval[i] + a, j]
+    return values
 
 
 @cache

@@ -83,7 +83,7 @@ class DDRTree:
             ):
                 break
             tree = scipy.sparse.diags_array(soft.sum(axis=0)) + stiffness / gamma * laplacian
-            pulled = _solver((1 + 1 / gamma) * tree - soft.T @ soft)(soft.T @ points)
+            pulled = _solver((1 + 1 / gamma) * tree - _gram(soft))(soft.T @ points)
             smoothed = (points + soft @ pulled) / (1 + gamma)
             scatter = smoothed.T @ points
             axes = leading_eigenpairs(scatter + scatter.T, k)[1]
@@ -117,6 +117,34 @@ def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
         ).solve
     factor = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
     return lambda right: scipy.linalg.cho_solve(factor, right, check_finite=False)
+
+
+def _gram(soft: Any) -> Any:
+    """softᵀ · soft. SciPy's sparse product goes over its terms twice, and is slower."""
+    if not scipy.sparse.issparse(soft):
+        return soft.T @ soft
+    by_centre = soft.tocsc()
+    parts = _sparse_gram(*((m.data, m.indices.view("u4"), m.indptr) for m in (soft, by_centre)))
+    return scipy.sparse.csr_array(parts, shape=(soft.shape[1],) * 2)
+
+
+@compiled()
+def _sparse_gram(by_cell: Any, by_centre: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    (weights, centres, cell_starts), (shares, cells, starts) = by_cell, by_centre
+    k = len(starts) - 1
+    sums, columns = np.empty(k * k), np.empty(k * k, np.int32)
+    row, ends, filled = np.zeros(k), np.zeros(k + 1, np.int32), 0
+    for centre in range(k):
+        for entry in range(starts[centre], starts[centre + 1]):
+            cell, share = cells[entry], shares[entry]
+            for other in range(np.uint32(cell_starts[cell]), np.uint32(cell_starts[cell + 1])):
+                row[centres[other]] += share * weights[other]
+        for column in range(k):
+            if row[column]:
+                sums[filled], columns[filled], row[column] = row[column], column, 0
+                filled += 1
+        ends[centre + 1] = filled
+    return sums[:filled], columns[:filled], ends
 
 
 def _soft_assignment(cells: np.ndarray, centres: np.ndarray, sigma: float) -> tuple[Any, float]:

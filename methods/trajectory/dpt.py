@@ -57,7 +57,9 @@ class DPT:
         import scanpy as sc
 
         sc.pp.neighbors(
-            adata, capped("n_neighbors", self.n_neighbors, adata.n_obs - 1), use="obsm.X_pca"
+            adata,
+            n_neighbors=capped("n_neighbors", self.n_neighbors, adata.n_obs - 1),
+            use="obsm.X_pca",
         )
         part = scipy.sparse.csgraph.connected_components(adata.obsp["connectivities"])[1]
         reached = adata[part == np.bincount(part[adata.obs["root"].notna()]).argmax()].copy()

@@ -69,7 +69,7 @@ class WOT:
             both = np.isin(day, [early, late])
             points = adata.obsm["X_pca"][both].astype(float)
             if min(points.shape) > self.local_pcs:
-                points = sc.pp.pca(points, self.local_pcs, dtype="float64")
+                points = sc.pp.pca(points, n_comps=self.local_pcs, dtype="float64")
             pair = sc.AnnData(points, obs={"day": 1.0 * (day[both] == late)})
             model = wot.ot.OTModel(
                 pair, local_pca=0, epsilon=self.epsilon, lambda1=self.lambda1, lambda2=self.lambda2

@@ -54,11 +54,13 @@ class _Audit:
         under = [f"{score:z.2f} with {_CHANGES[change]}" for change, score in self.means.items()]
         sentences = [f"{self.pipeline} agrees with itself at {joined(under)}."]
         if len(self.clusters):
-            weak = self.clusters["cluster"][~(self.clusters["stability"] >= RECURS)].tolist()
+            weak = self.clusters["cluster"][
+                ~(self.clusters["stability"].round(2) >= RECURS)
+            ].tolist()
             named = [*weak[:_MOST_NAMED], *(["others"] if len(weak) > _MOST_NAMED else [])]
             sentences.append(
                 f"{len(self.clusters) - len(weak)} of its {counted(len(self.clusters), 'cluster')} "
-                f"recur in those runs{f', but not {joined(named)}' if weak else ''}."
+                f"recur in those runs{f', but not those named {joined(named)}' if weak else ''}."
             )
         sentences.append(self._what_changes_it())
         if pd.notna(self.place.get("consensus")):
