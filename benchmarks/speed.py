@@ -21,6 +21,7 @@ SECTIONS = {
     "subset": "studies.one_subset",
     "paper": "studies.paper",
     "quick": "studies.quick",
+    "engines": "studies.engines",
     "large": "studies.large",
     "large-alone": "studies.large_with_one_worker",
     "huge": "studies.huge",

@@ -2,7 +2,7 @@ import contextlib
 import os
 import shutil
 import subprocess
-from pathlib import Path
+from unittest import mock
 
 import anndata
 import numpy as np
@@ -13,8 +13,9 @@ from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 
 import scsteady
+from scsteady.methods import registry
 
-from helpers import CHECKOUT, TWO_SUBSETS, as_counts, processes_of
+from helpers import CHECKOUT, SHARED, TWO_SUBSETS, as_counts, processes_of
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -30,7 +31,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("line study"))
         elif "prefect_server" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("other studies"))
-        elif item.path.name == "test_peers.py":
+        elif item.path.name in ("test_peers.py", "test_engines.py"):
             item.add_marker(pytest.mark.xdist_group("peers"))
         if item.name.startswith("test_dca[rnamix"):
             item.add_marker(pytest.mark.slow)
@@ -42,13 +43,25 @@ def one_thread():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_doublets():
+    """Loading Scrublet would take longer than most studies here. A test can ask for it."""
+    with mock.patch.dict("scsteady.flows.settings.presets._QUICK", doublets=False):
+        yield
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """What a test registers is gone after it."""
+    monkeypatch.setattr(registry, "_registered", registry.plugins())
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data and of the original programs' outputs."""
-    folder = Path(os.environ.get("SCSTEADY_SHARED", CHECKOUT.parent / "shared"))
-    if not (folder / "reference").is_dir():
+    if not (SHARED / "reference").is_dir():
         pytest.skip("no reference data: set SCSTEADY_SHARED")
-    return folder
+    return SHARED
 
 
 @pytest.fixture(scope="session")

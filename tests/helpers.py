@@ -1,3 +1,4 @@
+import os
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from scsteady.methods.pipeline import Pipeline, pipeline_table
 from scsteady.methods.shared.components import PrincipalComponents
 
 CHECKOUT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("SCSTEADY_SHARED", CHECKOUT.parent / "shared")).resolve()
 LAYERS = ["core", "datasets", "shaper", "methods", "analyses", "reports", "flows", "api"]
 TWO_SUBSETS = {"mads": [1, 4], "gene_percents": [1]}
 ONE_SUBSET = {"mads": [4], "gene_percents": [1]}

@@ -32,7 +32,9 @@ generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 def advice_on(adata, results, guided=(), **options):
     data = Dataset.from_anndata(adata, adata.obs, **options)
     structure = judge_structure(data.counts, rng=np.random.default_rng(0))
-    advice = Consensus(data, "all", structure, Confounders.of(data, structure.components), None)
+    advice = Consensus(
+        data, "all", structure, Confounders.of(data, structure.components, np.empty(0)), None
+    )
     for name, values in results.items():
         make = Clusters if np.asarray(values).dtype.kind in "ib" else Trajectory.line
         result = make(np.asarray(values), cells=data.counts.cells)

@@ -8,7 +8,6 @@ import pytest
 
 import scsteady
 from scsteady.core.code_digest import code_digest
-from scsteady.methods import plugins, registry
 
 from helpers import ONE_SUBSET, copy_package
 
@@ -38,9 +37,7 @@ class Edited(Base):
 """
 
 
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", plugins())
+pytestmark = pytest.mark.usefixtures("own_registry")
 
 
 def run_cell(text, name="<cell>"):

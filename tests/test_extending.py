@@ -10,7 +10,7 @@ import tomli_w
 import scsteady
 from scsteady import AnalysisError, InputError
 from scsteady.api.commands import report_command
-from scsteady.methods import Counts, GeneRanking, KeptCells, KeptGenes, plugins, register, registry
+from scsteady.methods import Counts, GeneRanking, KeptCells, KeptGenes, register
 from scsteady.methods.pipeline import Pipeline
 
 from helpers import CHECKOUT, ONE_SUBSET, SMALL_GRID, cli, copy_package, plan_of, steps_of
@@ -55,7 +55,7 @@ def test_a_toy_stage_and_a_toy_answer_are_new_files_and_a_row_each(workspace, li
 
     def shows_stage(page):
         assert "blurring" in page.locator("#choices").inner_text()
-        assert "blurring (fog)" in page.locator("#paragraph").inner_text()
+        assert "Blurring was by fog (strength 3 or 6)" in page.locator("#paragraph").inner_text()
 
     browse(study.path, check)
     # This process has neither the stage nor its plug-in, and the folder is enough to show them.
@@ -64,9 +64,7 @@ def test_a_toy_stage_and_a_toy_answer_are_new_files_and_a_row_each(workspace, li
 
 
 @pytest.fixture
-def extras(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", plugins())
-
+def extras(own_registry):
     @register("select", name="dullest", version=1, takes=Counts, random=False)
     @dataclass(frozen=True)
     class Dullest:
@@ -101,7 +99,7 @@ def extras(monkeypatch):
 def test_a_selection_and_filters_join_a_study_and_its_attribution(
     extras, line, prefect_server, no_report, tmp_path
 ):
-    grid = SMALL_GRID | {"preprocess": "none/log", "select": ["variance", "dullest"]}
+    grid = SMALL_GRID | {"preprocess": "none/log", "select": ["dispersion", "dullest"]}
     subsets = ONE_SUBSET | {"filters": ["lottery", "without"]}
     study = scsteady.run(line, tmp_path, grid=grid, subsets=subsets, progress=False)
     assert study.summary["analyses"] == {"planned": 16, "done": 16, "failed": 0, "skipped": 0}
@@ -138,10 +136,10 @@ def test_a_joined_stage_applies_where_it_fits_and_reseeds_nothing_else(extras, l
     assert ids(select="dullest") == selected
     assert ids(select=["none", "dullest"], exclude="*/*+dull*") == ids()
     assert ids(preprocess=["none/log", "none/log+dullest"], exclude="*/*/none")[1] == selected[0]
-    assert Pipeline.parse("none/log+variance/pca", {}).id == "none/log/pca"
+    assert Pipeline.parse("none/log+dispersion/pca", {}).id == "none/log/pca"
     plain, varied = (
         steps_of(plan_of(line, subsets=ONE_SUBSET, grid=SMALL_GRID | {"select": select}))
-        for select in ([], ["variance", "dullest"])
+        for select in ([], ["dispersion", "dullest"])
     )
     assert plain.keys() < varied.keys()
 

@@ -171,7 +171,7 @@ def test_a_study_of_log_values_skips_what_needs_counts(line, prefect_server, no_
     study = scsteady.run(
         given, tmp_path, normalised=True, time="time", subsets=ONE_SUBSET, grid=grid, progress=False
     )
-    assert study.summary["analyses"] == {"planned": 12, "done": 4, "failed": 0, "skipped": 8}
+    assert study.summary["analyses"] == {"planned": 8, "done": 4, "failed": 0, "skipped": 4}
     skipped = study.analyses.query("status == 'skipped'")
     assert skipped["reason"].str.contains("needs counts").all()
     assert study.summary["structure"] == "continuous"

@@ -1,6 +1,7 @@
 """Presets, parameter axes, exclusions and mitochondrial cut-offs."""
 
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ import pytest
 
 import scsteady
 from scsteady import InputError
-from scsteady.analyses.axes import by_changed_axis, by_shared_choice
+from scsteady.analyses.axes import by_changed_axis, by_shared_choice, pairs_by_changed_axis
+from scsteady.analyses.comparisons import matrix_comparisons
 from scsteady.flows.planning.grid import pipelines_of
 from scsteady.flows.settings.resolving import resolve_settings
 from scsteady.methods import plugins
@@ -39,7 +41,7 @@ def test_the_papers_grid(line):
 
 def test_full_has_every_plugin_and_never_imputes_before_a_denoiser():
     pipelines = pipelines_of(resolve_settings(preset="full"))
-    unnamed = {"own", "variance", *plugins("cell_filter", "gene_filter")}
+    unnamed = {"own", "dispersion", *plugins("cell_filter", "gene_filter")}
     assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins()) - unnamed
     assert {p.id.split("/")[0] for p in pipelines if "/dca_" in p.id} == {"none"}
     assert set(ids()) | set(ids(preset="paper")) <= {pipeline.id for pipeline in pipelines}
@@ -215,3 +217,68 @@ def test_sixty_cells_run_through_the_papers_grid(tmp_path, prefect_server, no_re
     }
     assert list(sizes.values()) == [40, 8, 40, 8]
     assert study.table("noise_floor")["failed"].sum() == 0
+
+
+def test_quick_clusters_on_components_and_varies_each_choice_after_every_normalisation():
+    table = table_of(ids())
+    leiden = table.plain[table.methods == "leiden"]
+    assert set(leiden["reduce"]) == {"pca"}
+    made = leiden.groupby("variation")["normalize"].nunique()
+    assert made.value_counts().to_dict() == {4: 11, 1: 1}  # the one is Seurat's recipe
+    pairs = pd.DataFrame(combinations(leiden.index, 2), columns=["first", "second"])
+    n_pairs = {axis: len(own) for axis, own in pairs_by_changed_axis(pairs, table).items()}
+    assert {axis: n for axis, n in n_pairs.items() if n} == {
+        "normalize": 11 * 6,
+        **dict.fromkeys(["select", "n_pcs", "leiden n_neighbors", "leiden resolution"], 4 * 3),
+        **dict.fromkeys(["scale", "leiden graph"], 4),
+    }
+
+
+def test_quick_writes_every_matrix_that_it_has_written():
+    found = {matrix.name for matrix in matrix_comparisons(pipelines_of(resolve_settings()))}
+    spearman = ("scshaper", "palantir", "dpt", "ddrtree", "wot")
+    slingshot = ("matched_lineages", "entropy", "jaccard_entropy")
+    assert found == {
+        *("leiden_ari", "trajectory_geodesic"),
+        *(f"{name}_spearman" for name in spearman),
+        *(f"slingshot_{score}" for score in slingshot),
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "absent"),
+    [
+        ({"parameters": {"leiden": {"resolution": 0.3}}}, "resolution"),
+        ({"components": {"n_pcs": 20}}, "n_pcs"),
+        ({"grid": {"select": "variance"}}, "+vst"),
+        ({"grid": {"reduce": ["pca", "umap"]}}, "("),
+        ({"grid": {"vary": []}}, "("),
+        ({"grid": {"method": "dpt"}}, "leiden"),
+    ],
+)
+def test_the_preset_never_varies_what_the_user_has_chosen(options, absent):
+    assert not [each for each in ids(**options) if absent in each]
+
+
+def test_a_variation_keeps_the_studys_other_values():
+    grid = {"preprocess": "none/log", "reduce": "pca", "method": ["leiden", "toomanycells"]}
+    settings = resolve_settings(
+        grid=grid | {"vary": ["*/*(n_pcs=5)+vst", "*/*/*/lei*(resolution=2)"]},
+        parameters={"leiden": {"n_neighbors": 7}},
+    )
+    *_, genes, finer = pipelines_of(settings)
+    assert (genes.id, finer.id) == (
+        "none/log(n_pcs=5)+vst/pca/leiden",
+        "none/log/pca/leiden(resolution=2)",
+    )
+    assert finer.plugins[-1].n_neighbors == 7
+    with pytest.raises(InputError, match="changes no pipeline"):
+        ids(grid=grid | {"vary": "*/rank+vst"})
+
+
+def test_the_paper_keeps_its_genes_and_its_graph(line):
+    plan = plan_of(line, preset="paper", time="time", subsets=ONE_SUBSET)
+    plugins_run = {s.plugin.spec.name: s.plugin for s in steps_of(plan).values() if s.plugin}
+    assert "variance" in plugins_run
+    assert "dispersion" not in plugins_run
+    assert (plugins_run["leiden"].graph, plugins_run["components"].scale_max) == ("knn", "none")

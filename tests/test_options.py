@@ -12,8 +12,8 @@ from scsteady.flows.settings.sample_sheet import read_sheet
 # As docs/usage.md and docs/benchmark.md list them.
 READING = {"obs", "layer", "genes_in", "normalised", "min_counts"}
 COMMON = {"config", "time", "time_order", "root", "clusters", "seed", *READING}
-COMMON |= {"workers", "scheduler", "time_limit"}
-STUDY = COMMON | {"preset", "batch", "compare", "embedding", "mito"}
+COMMON |= {"engine", "workers", "scheduler", "time_limit"}
+STUDY = COMMON | {"preset", "audit", "batch", "compare", "embedding", "mito"}
 BENCHMARK = COMMON | {
     "truth",
     "truth_order",

@@ -18,12 +18,12 @@ from scsteady.reports.findings import lost_groups
 from helpers import ONE_SUBSET, plan_of, steps_of
 
 
-def test_quick_is_twelve_subsets_of_96_pipelines_that_share_their_prefixes(line):
+def test_quick_is_twelve_subsets_of_105_pipelines_that_share_their_prefixes(line):
     plan = plan_of(line, time="time")
-    assert (len(plan.subsets), len(plan.pipelines), len(plan.analyses)) == (12, 96, 1152)
-    kinds = Counter(step.name.rpartition("/")[2] for step in steps_of(plan).values())
+    assert (len(plan.subsets), len(plan.pipelines), len(plan.analyses)) == (12, 105, 1260)
+    kinds = Counter(step.plugin.spec.name for step in steps_of(plan).values() if step.plugin)
     per_subset = {name: n / len(plan.distinct_subsets) for name, n in kinds.items()}
-    expected = {"drimpute": 1, "quickcluster": 2, "components": 6, "umap": 6, "leiden": 24}
+    expected = {"dispersion": 1, "vst": 1, "log": 1, "components": 25, "umap": 6, "leiden": 57}
     assert expected.items() <= per_subset.items()
 
 
@@ -87,14 +87,12 @@ def test_keys_ignore_file_order_and_follow_seeds_parameters_and_versions(line, m
     reseeded = changed(keys(seed=1))
     assert "none/log/umap" in reseeded
     assert "none/log/diffmap" not in reseeded
-    assert changed(keys(parameters={"tsne": {"perplexity": 20}})) == {
-        n for n in base if "tsne" in n
-    }
+    assert changed(keys(parameters={"umap": {"min_dist": 0.1}})) == {n for n in base if "umap" in n}
     installed = steps.library_version
     monkeypatch.setattr(
         steps, "library_version", lambda n: "99" if n == "scikit-misc" else installed(n)
     )
-    assert changed(keys()) == {name for name in base if name.endswith("scshaper")}
+    assert changed(keys()) == {name for name in base if name.endswith("scshaper") or "vst" in name}
     assert not changed(keys(), "identity")
 
 

@@ -37,8 +37,8 @@ def copy_of_line_study(line_study, tmp_path):
 
 def test_a_clean_line_gives_high_agreement(line_study):
     assert line_study.summary["analyses"] == {
-        "planned": 192,
-        "done": 192,
+        "planned": 210,
+        "done": 210,
         "failed": 0,
         "skipped": 0,
     }
@@ -62,7 +62,7 @@ def test_no_structure_gives_low_agreement_and_no_recommendation(no_report, tmp_p
 
 
 def test_the_matrices_follow_from_the_stored_results(line_study, line):
-    pair = ["none/log/umap/leiden", "drimpute/sctransform/pca/leiden"]
+    pair = ["none/log/pca/leiden(resolution=2)", "none/sctransform+vst/pca/leiden"]
     results = [line_study.table(f"results/{name}") for name in ("4mad_1pct", "1mad_1pct")]
     scores = [adjusted_rand_score(*table[pair].T.to_numpy()) for table in results]
     assert line_study.matrix("leiden_ari").loc[*pair] == pytest.approx(np.median(scores), abs=1e-6)
@@ -76,7 +76,7 @@ def test_the_matrices_follow_from_the_stored_results(line_study, line):
         matrix = line_study.matrix(name)
         assert matrix.index.equals(matrix.columns)
         assert_array_equal(matrix, matrix.T)
-    assert line_study.matrix("trajectory_geodesic").shape == (66, 66)
+    assert line_study.matrix("trajectory_geodesic").shape == (54, 54)
     with pytest.raises(InputError, match="It has 'leiden_ari'"):
         line_study.matrix("leiden")
 
@@ -119,7 +119,7 @@ def test_a_damaged_result_is_the_only_one_redone(line, line_study, copy_of_line_
     assert tables_of(copy_of_line_study) == tables_of(line_study.path)
 
 
-@pytest.mark.parametrize("pipeline", ["drimpute/sctransform/umap/scshaper", "none/log/tsne/leiden"])
+@pytest.mark.parametrize("pipeline", ["none/sctransform/umap/scshaper", "none/log+vst/pca/leiden"])
 def test_a_replay_equals_the_study_even_without_its_stored_results(
     copy_of_line_study, line, pipeline
 ):
@@ -149,7 +149,7 @@ def test_sixty_cells_run_with_their_caps_recorded_and_identical_subsets_count_on
 ):
     adata = scsteady.simulate("fork", n_cells=60, n_genes=200, depth=30)
     study = run(adata, tmp_path, {"mads": [20], "gene_percents": [1, 5]}, time="time")
-    assert study.summary["analyses"] == {"planned": 192, "done": 192, "failed": 0, "skipped": 0}
+    assert study.summary["analyses"] == {"planned": 210, "done": 210, "failed": 0, "skipped": 0}
     notes = study.analyses.set_index("pipeline")["notes"]["none/log/tsne/scshaper"].iloc[0]
     assert "tsne: perplexity capped at 19 (asked for 30)" in notes
     assert "scshaper: k_max capped at 59 (asked for 100)" in notes

@@ -13,7 +13,6 @@ from .processes import scsteady
 _COLUMNS = ("Study", "Seconds", "CPU seconds", "GB", "MB stored", "Predicted")
 _WHOLE_INPUT = "[subsets]\nmads = 100\ngene_percents = 0\n"
 _NO_NETWORKS = '[grid]\nexclude = ["*/dca_*", "*/*/vae"]\n'
-_NO_IMPUTATION = '[grid]\nexclude = ["drimpute"]\n'
 
 
 def study(label, path, output, *options, config="", again=False):
@@ -71,6 +70,13 @@ def quick(inputs, output):
     study("The same with one worker", path, output, "--time", "time", "--workers", 1)
 
 
+def engines(inputs, output):
+    table(*_COLUMNS)
+    path = inputs.simulated("sparse", 3000)
+    for engine in ("native", "library"):
+        study(f"`quick`, 3,000 cells, {engine}", path, output, "--time", "time", "--engine", engine)
+
+
 def large(inputs, output):
     table(*_COLUMNS)
     path = inputs.simulated("large", 5000)
@@ -85,5 +91,5 @@ def large_with_one_worker(inputs, output):
 
 def huge(inputs, output):
     table(*_COLUMNS)
-    path, config = inputs.simulated("huge", 100_000), ONE_SUBSET + _NO_IMPUTATION
+    path, config = inputs.simulated("huge", 100_000), ONE_SUBSET
     study("One subset, 100,000 × 15,000", path, output, "--time", "time", config=config, again=True)

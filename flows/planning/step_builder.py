@@ -11,7 +11,7 @@ import numpy as np
 from ...core.code_digest import code_digest
 from ...core.dataset import Dataset
 from ...core.hashing import digest, scrambled_order
-from ...core.pipeline_table import NORMALIZE, PREPROCESSING
+from ...core.pipeline_table import NORMALIZE, PARTS, PREPROCESSING, REDUCE
 from ...core.steps import Step, store_key
 from ...core.values import (
     Clusters,
@@ -197,7 +197,8 @@ class StepBuilder:
         if Components in latest:
             return latest[Components]
         expression, ranking = latest[Expression], latest.get(GeneRanking)
-        name, usual = f"{pipeline.up_to(NORMALIZE).id}/components", ranking is None
+        name = f"{Pipeline(pipeline.choices, PARTS.index(REDUCE)).id}/components"
+        usual = ranking is None
         if ranking is None:
             selection = self._usual_selection.spec.name
             ranking = self._applied(self._usual_selection, selection, selection, latest, pipeline)

@@ -17,7 +17,7 @@ _CLUSTER_VARIATIONS = [
     *(f"*/*/*/leiden({change})" for change in ("resolution=0.5", "resolution=2", "graph=snn")),
 ]
 _SEURAT = "none/log(scale=true)+vst/pca/leiden(graph=snn,n_neighbors=20,resolution=0.8)"
-_QUICK = {
+_QUICK: dict[str, Any] = {
     "grid": {
         "preprocess": ["none/log", "none/deconvolution", "none/sctransform", "none/rank"],
         "reduce": ["pca", "umap", "diffmap"],
@@ -77,10 +77,11 @@ def _full() -> dict[str, Any]:
     ]
     methods = list(plugins(*leading_stages(METHOD)))
     reductions = [name for name in plugins("reduce") if name != OWN_EMBEDDING]
-    # After one normalisation only: a full cross with these would pass the limit on pipelines.
+    # A full cross with these would pass the limit on pipelines.
     vary = [f"none/log+{name}" for name in plugins(*joining_stages())]
-    grid = {"preprocess": preprocess, "reduce": reductions, "method": methods, "vary": vary}
-    return {"grid": grid}
+    vary += [text.replace("/*/leiden", "/pca/leiden") for text in _QUICK["grid"]["vary"]]
+    grid = {"preprocess": preprocess, "reduce": reductions, "method": methods}
+    return {"grid": grid | {"vary": list(dict.fromkeys(vary))}}
 
 
 _PRESETS: dict[str, Callable[[], dict[str, Any]]] = {

@@ -19,7 +19,7 @@ from ..plugin import Cost
 from ..registry import register
 
 _NEGLIGIBLE = 37  # exp(-37) is below float64's precision
-_SPARSE_UP_TO = 0.04
+_SPARSE_UP_TO = 0.08
 
 
 @dataclass(frozen=True)
@@ -120,26 +120,30 @@ def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def _gram(soft: Any) -> Any:
-    """softᵀ · soft. SciPy's sparse product goes over its terms twice, and is slower."""
+    """softᵀ · soft. SciPy's sparse product makes both triangles, and goes over each term twice."""
     if not scipy.sparse.issparse(soft):
         return soft.T @ soft
     by_centre = soft.tocsc()
-    parts = _sparse_gram(*((m.data, m.indices.view("u4"), m.indptr) for m in (soft, by_centre)))
-    return scipy.sparse.csr_array(parts, shape=(soft.shape[1],) * 2)
+    parts = _upper_gram(*((m.data, m.indices.view("u4"), m.indptr) for m in (soft, by_centre)))
+    upper = scipy.sparse.csr_array(parts, shape=(soft.shape[1],) * 2)
+    return upper + upper.T
 
 
 @compiled()
-def _sparse_gram(by_cell: Any, by_centre: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _upper_gram(by_cell: Any, by_centre: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """With half of the diagonal. Each cell's centres must be in order."""
     (weights, centres, cell_starts), (shares, cells, starts) = by_cell, by_centre
-    k = len(starts) - 1
+    k, unread = len(starts) - 1, cell_starts.astype(np.uint32)
     sums, columns = np.empty(k * k), np.empty(k * k, np.int32)
     row, ends, filled = np.zeros(k), np.zeros(k + 1, np.int32), 0
     for centre in range(k):
         for entry in range(starts[centre], starts[centre + 1]):
             cell, share = cells[entry], shares[entry]
-            for other in range(np.uint32(cell_starts[cell]), np.uint32(cell_starts[cell + 1])):
+            for other in range(unread[cell], np.uint32(cell_starts[cell + 1])):
                 row[centres[other]] += share * weights[other]
-        for column in range(k):
+            unread[cell] += 1
+        row[centre] /= 2
+        for column in range(centre, k):
             if row[column]:
                 sums[filled], columns[filled], row[column] = row[column], column, 0
                 filled += 1
@@ -164,21 +168,24 @@ def _softmax_rows(
     # Only the pages that get written to are ever backed by memory.
     weights, columns = np.empty(n * k), np.empty(n * k, np.int32)
     starts, squared = np.zeros(n + 1, np.int32), np.empty(k)
+    bits = squared.view(np.int64)  # in the same order as the squares, and their minimum vectorises
     filled, log_density = 0, 0.0
     for i in range(n):
-        for c in range(k):
-            squared[c] = 0
+        squared[:] = 0
         for j in range(d):
+            own, axis = cells[i, j], centres[j]
             for c in range(k):
-                squared[c] += (cells[i, j] - centres[j, c]) ** 2
-        nearest, total = np.inf, 0.0
+                squared[c] += (own - axis[c]) ** 2
+        least = bits[0]
         for c in range(k):
-            nearest = min(nearest, squared[c])
-        for c in range(k):
-            if squared[c] - nearest < _NEGLIGIBLE * sigma:
-                weights[filled], columns[filled] = np.exp((nearest - squared[c]) / sigma), c
-                total += weights[filled]
-                filled += 1
+            least = min(least, bits[c])
+        nearest, total = np.int64(least).view(np.float64), 0.0
+        for c in range(k):  # without a branch, which would often be mispredicted
+            columns[filled] = c
+            filled += squared[c] - nearest < _NEGLIGIBLE * sigma
+        for entry in range(starts[i], filled):
+            weights[entry] = np.exp((nearest - squared[columns[entry]]) / sigma)
+            total += weights[entry]
         for entry in range(starts[i], filled):
             weights[entry] /= total
         starts[i + 1] = filled
