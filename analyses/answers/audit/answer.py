@@ -31,7 +31,7 @@ def _conclude(results: StudyResults) -> Findings:
     facts = {
         pipeline.id: {
             "result": TRAJECTORY if pipeline.method.gives is Trajectory else CLUSTERING,
-            "failure": results.outcomes.failures.get(as_written(plan, pipeline).result.key),
+            "failure": _failure(results, pipeline),
         }
         for pipeline in plan.audited
     }
@@ -45,6 +45,11 @@ def _conclude(results: StudyResults) -> Findings:
         "audit_clusters": stacked(clusters, ("pipeline", "cluster", "cells", "stability")),
     }
     return Findings(tables, {"audited": facts})
+
+
+def _failure(results: StudyResults, pipeline: Pipeline) -> str | None:
+    cause = results.outcomes.failures.get(as_written(results.plan, pipeline).result.key)
+    return cause and cause.removeprefix(f"{pipeline.id}: ")
 
 
 def _cluster_table(results: StudyResults, pipeline: Pipeline, reference: Groups) -> pd.DataFrame:

@@ -82,7 +82,7 @@ def trial_scores(results: StudyResults) -> pd.DataFrame:
                 if isinstance(result, Clusters):
                     n_clusters = len(np.unique(result.labels[result.labels >= 0]))
             counts = trial.change != SUBSET or bool(votes["vote"][trial.setting])
-            reason = outcomes.failures.get(step.key, "")
+            reason = outcomes.failures.get(step.key, "").removeprefix(f"{step.name}: ")
             rows.append(
                 (pipeline.id, trial.change, trial.setting, score, n_clusters, counts, reason)
             )
