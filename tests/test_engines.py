@@ -17,8 +17,10 @@ from sklearn.metrics import adjusted_rand_score
 import scsteady
 from scsteady import AnalysisNote, InputError, simulate
 from scsteady.api.recipe_text import recipe_text
+from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.methods import create, library, plugins
 from scsteady.methods.clusters.leiden import shared_neighbor_graph
+from scsteady.methods.shared.graphs import leiden_labels
 
 from helpers import ONE_SUBSET, as_counts, cli, plan_of, run_plugin, steps_of
 
@@ -62,6 +64,29 @@ def test_shared_neighbours_are_jaccard_indices():
     jaccard = np.array([[len(a & b) / len(a | b) for a in near] for b in near])
     expected = np.where(jaccard < 1 / 15, 0, jaccard)
     assert_allclose(shared_neighbor_graph(points, 20).toarray(), expected)
+
+
+def test_vst_widens_its_span_where_most_genes_share_a_mean(fork):
+    single = np.eye(300, dtype="f4").repeat(2, axis=1)
+    counts = as_counts(np.hstack([fork.X.toarray(), single]))
+    with pytest.warns(AnalysisNote, match="share one mean"):
+        best = run_plugin("vst", counts).order[:50]
+    assert fork.var["informative"].to_numpy()[best].mean() > 0.8
+
+
+def test_leiden_on_directed_links_counts_in_degrees():
+    """Against leidenalg, on a graph where some cells are everybody's neighbours."""
+    import igraph
+    import leidenalg
+
+    points = np.random.default_rng(0).normal(size=(300, 40))
+    edges = np.column_stack([np.arange(300).repeat(10), nearest_neighbors(points, 10)[0].ravel()])
+    graph = igraph.Graph(300, edges.tolist(), directed=True)
+    kind = leidenalg.ModularityVertexPartition
+    theirs = [leidenalg.find_partition(graph, kind, seed=seed).quality() for seed in range(5)]
+    labels = (leiden_labels(300, edges, np.random.default_rng(s), directed=True) for s in range(5))
+    ours = [kind(graph, each.tolist()).quality() for each in labels]
+    assert np.mean(ours) > np.mean(theirs) - 0.005
 
 
 @pytest.mark.parametrize("name", ["log", "rank", "sctransform"])

@@ -49,9 +49,9 @@ def ours(plugin, data, **needs):
     return lambda: call(plugin, data, rng=np.random.default_rng(0), **needs)
 
 
-def components_of(expression, **settings):
-    """Selecting genes, and then their principal components."""
-    ranking = ours("variance", expression)()
+def components_of(expression, counts=None, **settings):
+    """Selecting genes, and then their principal components. Without counts, as in `paper`."""
+    ranking = (ours("dispersion", counts) if counts else ours("variance", expression))()
     return ours(PrincipalComponents(**settings), expression, ranking=ranking)()
 
 
@@ -75,7 +75,7 @@ class Stages:
 
     @cached_property
     def components(self):
-        return components_of(self.expression)
+        return components_of(self.expression, self.counts)
 
     @cached_property
     def embedding(self):
@@ -93,7 +93,7 @@ class Stages:
         """A function that runs this plug-in on what it takes."""
         plugin = create(plugin) if isinstance(plugin, str) else plugin
         if isinstance(plugin, PrincipalComponents):
-            return partial(components_of, self.expression)
+            return partial(components_of, self.expression, self.counts)
         takes, needs = plugin.spec.takes, {}
         for need in plugin.spec.needs:
             quick = need == "clusters" and takes is not Embedding

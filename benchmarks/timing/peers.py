@@ -16,7 +16,6 @@ import scipy
 from common import SHARED, cpu_seconds, row, table, yardstick
 
 from scsteady import apply, simulate
-from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.flows.settings.presets import PUBLISHED_PIPELINES
 from scsteady.methods import Clusters, Components, Embedding
 from scsteady.methods.shared.components import PrincipalComponents
@@ -87,7 +86,6 @@ def against_recorded_trajectories(scale):
 
 
 def against_python(path):
-    import igraph
     import openTSNE
     import palantir
     import scanpy
@@ -148,15 +146,9 @@ def against_python(path):
             seconds, fastest = min((cpu_seconds(peer, 2), name) for name, peer in peers.items())
         report(method, n_cells, ours(method, scores, **needs), fastest, seconds)
 
-    index = nearest_neighbors(points, 15)[0]
-    graph = igraph.Graph(n_cells, [(i, j) for i, own in enumerate(index) for j in own], True)
-    kernel = cpu_seconds(lambda: graph.community_leiden("modularity", n_iterations=2))
-    report("leiden", n_cells, ours("leiden", scores), "igraph's kernel alone", kernel)
-
 
 def against_scanpys_preprocessing(kind, path):
     import scanpy
-    from sklearn.utils.sparsefuncs import mean_variance_axis
 
     stages = Stages(path)
     counts, size = scipy.sparse.csr_matrix(stages.counts.values), stages.counts.n_cells
@@ -168,9 +160,8 @@ def against_scanpys_preprocessing(kind, path):
         return data
 
     def pca(data, solver):
-        # On our genes: scanpy's own rule picks rarely detected ones, a much smaller job.
-        variances = mean_variance_axis(data.X, 0)[1]
-        scanpy.pp.pca(data[:, np.sort(np.argsort(-variances)[:2000])].copy(), 30, svd_solver=solver)
+        scanpy.pp.highly_variable_genes(data, n_top_genes=2000)
+        scanpy.pp.pca(data, 30, svd_solver=solver)
 
     report("log", size, stages.call("log"), f"scanpy, {kind}", cpu_seconds(log, 5))
     ranks = cpu_seconds(lambda: scipy.stats.rankdata(counts.toarray(), axis=1))

@@ -60,6 +60,7 @@ _PAPER = {
         "tsne": {"init": "random"},
         "pca": {"n_components": 30},
         "leiden": {"graph": "knn"},
+        "ddrtree": {"max_centers": 2000},
     },
 }
 

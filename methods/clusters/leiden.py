@@ -27,7 +27,7 @@ _CACHED_CELLS = 8000
     libraries=("igraph",),
     by=("igraph",),
     cites="Traag et al. 2019, Sci Rep 9:5233",
-    cost=Cost(cells=0.04),
+    cost=Cost(cells=0.03),
 )
 @dataclass(frozen=True, kw_only=True)
 class Leiden:
@@ -55,7 +55,7 @@ class Leiden:
             labels = weighted_communities(graph, rng, resolution=self.resolution)
         return Clusters(labels[np.argsort(order)], cells=embedding.cells)
 
-    @recipe("scanpy", "leidenalg", cost=Cost(cells=0.5))
+    @recipe("scanpy", "leidenalg", cost=Cost(cells=0.4))
     def by_library(self, adata: Any, seed: int, basis: str, key: str) -> None:
         import scanpy as sc
 

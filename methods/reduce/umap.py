@@ -39,7 +39,7 @@ class UMAP:
         layout = umap_layout(graph, start, min_dist=self.min_dist, n_epochs=self.n_epochs, rng=rng)
         return Embedding(layout, cells=components.cells)
 
-    @recipe("scanpy", "umap-learn", cost=Cost(cells=2))
+    @recipe("scanpy", "umap-learn", cost=Cost(cells=1.2))
     def by_library(self, adata: Any, seed: int) -> None:
         import scanpy as sc
 

@@ -29,7 +29,7 @@ class PrincipalComponents:
         gives=Components,
         blockwise=True,
         libraries=("scikit-learn",),
-        cost=Cost(entries=0.05, cell_pairs=0.08, pairs_up_to=3000, samples=True),
+        cost=Cost(entries=0.05, cell_pairs=0.04, pairs_up_to=3000, samples=True),
     )
     n_hvg: Annotated[int, Ge(2)] | Literal["all"] = 2000
     n_pcs: Annotated[int, Ge(2)] | Literal["all"] = 30
@@ -69,7 +69,7 @@ class PrincipalComponents:
             n_pcs = max(2, int(np.searchsorted(explained, self.variance_share)) + 1)
         return Components((vectors * lengths)[:, :n_pcs], n_genes, cells=expression.cells)
 
-    @recipe("scanpy", cost=Cost(cells=0.5, entries=0.1))
+    @recipe("scanpy", cost=Cost(cells=0.3))
     def by_library(self, adata: Any) -> None:
         import scanpy as sc
 

@@ -39,14 +39,14 @@ class Fit:
     random=False,
     scores=("geodesic",),
     cites="Mao et al. 2015, Proc ACM SIGKDD 21:765",
-    cost=Cost(cells=0.25, cell_pairs=0.15, pairs_up_to=2000, samples=True),
+    cost=Cost(cells=0.15),
 )
 @dataclass(frozen=True, kw_only=True)
 class DDRTree:
     """A branching tree, learned together with a projection that brings the cells close to it."""
 
     n_components: Annotated[int, Ge(1)] = 2
-    max_centers: Annotated[int, Ge(2)] = 2000
+    max_centers: Annotated[int, Ge(2)] = 500
     sigma: Annotated[float, Gt(0)] = 1e-3
     gamma: Annotated[float, Gt(0)] = 10.0
     lambda_per_cell: Annotated[float, Gt(0)] = 5.0

@@ -66,7 +66,7 @@ class Palantir:
         pseudotime[inside] = runs[int(np.bincount(starts).argmax())]
         return Trajectory.line(pseudotime, cells=components.cells, replicates=replicates)
 
-    @recipe("palantir", "scanpy", cost=Cost(cells=6))
+    @recipe("palantir", "scanpy", cost=Cost(cells=3))
     def by_library(self, adata: Any, seed: int) -> None:
         import palantir
         import pandas as pd
