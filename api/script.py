@@ -17,6 +17,7 @@ from ..core.trajectory import Trajectory
 from ..core.values import Clusters, Embedding, GeneRanking
 from ..flows.planning.engine import engine_libraries
 from ..flows.planning.step_builder import StepBuilder
+from ..methods.functions import is_function
 from ..methods.library import LibraryStep, drawn_seed, result_key
 from ..methods.pipeline import Pipeline
 from ..methods.plugin import Plugin
@@ -45,7 +46,9 @@ def write_script(builder: StepBuilder, pipeline: Pipeline, subset: Subset, path:
     counts = path.with_name(f"{path.stem}_counts.h5ad")
     if counts.exists() and not _is_ours(counts):
         raise InputError(f"{counts} exists, and no script wrote it. Give the script another name.")
-    adata, filters = script_input(builder, subset)
+    adata, filters = script_input(
+        builder, subset, for_functions=any(map(is_function, pipeline.plugins))
+    )
     text = _Script(builder, pipeline).text(subset.name, filters, counts.name, path.stem)
     with StorageError.on_failure(path.parent):
         with replacing(counts) as temporary:

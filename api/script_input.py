@@ -6,6 +6,7 @@ import anndata
 import numpy as np
 
 from ..core.hashing import scrambled_order
+from ..core.packed_annotations import annotate
 from ..core.values import Clusters, Embedding
 from ..flows.planning.step_builder import StepBuilder
 from ..methods import slots
@@ -18,13 +19,20 @@ from ..methods.subset import Subset
 MARK = "scsteady_script"
 
 
-def script_input(builder: StepBuilder, subset: Subset) -> tuple[anndata.AnnData, list[str]]:
-    """Cells and genes are in the order that a study gives its methods, so results are the same."""
+def script_input(
+    builder: StepBuilder, subset: Subset, *, for_functions: bool
+) -> tuple[anndata.AnnData, list[str]]:
+    """Cells and genes are in the order that a study gives its methods, so results are the same.
+
+    Only a script `for_functions` of the user's gets all of the input's annotations.
+    """
     dataset, counts = builder.dataset, builder.dataset.counts
     cells, genes = scrambled_order(counts.cells), scrambled_order(counts.genes)
     cells = cells[counts.genes_per_cell(dataset.is_gene)[cells] > 0]
     adata = slots.new_anndata(counts.take(cells, genes := genes[dataset.is_gene[genes]]))
     del adata.layers[slots.COUNTS]
+    if dataset.annotations and for_functions:
+        annotate(adata, dataset.annotations)
     adata.uns[MARK], adata.obs["input_row"] = True, cells
     for need in ("time", "batch", "clusters"):
         if groups := getattr(dataset, need):

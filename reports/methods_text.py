@@ -10,6 +10,7 @@ from .stored_study import StoredStudy
 _DESIGN = "Durmaz & Scott 2022, Evol Bioinform 18"
 _SCSHAPER = "Smolander et al. 2022, Bioinformatics 38:1328"
 _VERDICTS = {CONTINUOUS: "a continuum", GROUPS: "separate groups"}
+_OWN_EMBEDDING = "own"
 _FILTERS = ("cell_filter", "gene_filter")
 _COMPONENT_WORDS = {"center_cells": "each cell centred", "scale": "genes scaled to unit variance"}
 
@@ -81,7 +82,7 @@ class _Paragraph:
     def makers(self) -> Iterable[str]:
         names: dict[str, dict[str, None]] = {}
         for entry in self._ran:
-            if entry["by"] != ["scsteady"]:
+            if entry["by"] != ["scsteady"] and entry["name"] != _OWN_EMBEDDING:
                 name = "principal components" if entry["role"] == "components" else entry["name"]
                 names.setdefault(makers_of(entry, self._summary["versions"]), {})[name] = None
         credits = [
@@ -101,7 +102,6 @@ class _Paragraph:
             "root": f"was {about['root']}" if about["root"] else f"was taken from {start}",
             "time": f"came from the column {about['time']!r}",
             "clusters": f"came from the authors' column {about['clusters']!r}",
-            "embedding": f"was the authors' {about.get('embedding') or 'own'}",
         }
         for need, words in told.items():
             if users := list(dict.fromkeys(e["name"] for e in self._ran if need in e["given"])):
@@ -149,6 +149,9 @@ class _Paragraph:
         return [entry for entry in self._ran if entry["role"] in roles]
 
     def _step(self, entry: dict[str, Any]) -> str:
+        if entry["name"] == _OWN_EMBEDDING:
+            name = self._summary["input"].get("embedding")
+            return "the authors' own coordinates" + (f" ({name})" if name else "")
         values = "; ".join(f"{key} {_either(own)}" for key, own in entry["parameters"].items())
         return self._cited(entry["name"], entry["cites"]) + (f" ({values})" if values else "")
 

@@ -3,6 +3,7 @@
 import ast
 import runpy
 from functools import partial
+from importlib import import_module
 
 import anndata
 import numpy as np
@@ -139,10 +140,31 @@ def test_the_paragraph_leaves_out_what_was_skipped_and_credits_an_embedding(
     options = {"embedding": "mine", "audit": "leiden", "subsets": ONE_SUBSET, "progress": False}
     stored = StoredStudy(scsteady.run(adata, tmp_path, grid=grid, **options)._folder)
     text, references = methods_paragraph(stored)
-    assert "the authors supplied own" in text
+    assert "pca or the authors' own coordinates (mine)" in text
     assert "dpt" not in text
     assert "Haghverdi" not in " ".join(references)
     assert "none/log/pca/leiden agrees with itself" in cards_of(stored)[0].sentences[0]
+
+
+def test_a_function_in_a_module_can_be_scripted(
+    line, prefect_server, no_report, tmp_path, monkeypatch
+):
+    (tmp_path / "my_steps.py").write_text(
+        "import numpy as np, scsteady\n"
+        "@scsteady.step('clusters')\n"
+        "def blurred(adata):\n"
+        "    return adata.obs['truth'] + np.random.normal(0, 0.1, adata.n_obs) > 0.5\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    grid = {
+        "preprocess": "none/log",
+        "reduce": "pca",
+        "method": [import_module("my_steps").blurred],
+    }
+    study = scsteady.run(line, tmp_path / "s", grid=grid, subsets=ONE_SUBSET, progress=False)
+    study.script("none/none/none/blurred", tmp_path / "replay.py")
+    found = runpy.run_path(str(tmp_path / "replay.py"))["adata"].obs["cluster"]
+    assert found.equals(study.apply("none/none/none/blurred").obs["cluster"])
 
 
 def test_the_example_adds_four_lines_to_a_tutorial_and_the_docs_show_it():

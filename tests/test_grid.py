@@ -249,6 +249,7 @@ def test_quick_writes_every_matrix_that_it_has_written():
     ("options", "absent"),
     [
         ({"parameters": {"leiden": {"resolution": 0.3}}}, "resolution"),
+        ({"grid": {"method": "leiden(resolution=0.3)"}}, "resolution=2"),
         ({"components": {"n_pcs": 20}}, "n_pcs"),
         ({"grid": {"select": "variance"}}, "+vst"),
         ({"grid": {"reduce": ["pca", "umap"]}}, "("),

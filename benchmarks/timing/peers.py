@@ -17,7 +17,7 @@ from common import SHARED, cpu_seconds, row, table, yardstick
 
 from scsteady import apply, simulate
 from scsteady.flows.settings.presets import PUBLISHED_PIPELINES
-from scsteady.methods import Clusters, Components, Embedding
+from scsteady.methods import Clusters, Components, Embedding, create
 from scsteady.methods.shared.components import PrincipalComponents
 from scsteady.methods.shared.quick_cluster import QuickCluster
 
@@ -79,7 +79,8 @@ def against_recorded_trajectories(scale):
             )
             seconds *= 1 - 0.2 / run.cpu_s  # R's first-call overhead
         elif method == "ddrtree":
-            own = ours(method, Components(inputs[f"ddrtree_{run.cells}"], cells=cells))
+            as_recorded = create(method, {"max_centers": 2000})
+            own = ours(as_recorded, Components(inputs[f"ddrtree_{run.cells}"], cells=cells))
         else:
             continue
         report(method, run.cells, own, f"{run.program.split()[0]}*", seconds)

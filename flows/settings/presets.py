@@ -1,5 +1,6 @@
 """The presets, in the shape of `study.toml`."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -125,6 +126,7 @@ def _yielding(grid: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, An
     tables = [_table(given, "components"), _table(_table(given, "parameters"), "leiden")]
     tables += [_table(_table(given, "components_for"), n) for n in _table(given, "components_for")]
     taken = [f"{key}=" for table in tables for key in table]
+    taken += re.findall(r"\w+=", str([listed.get("preprocess"), listed.get("method")]))
     taken += [
         f"+{name}" for stage in joining_stages() if stage in listed for name in plugins(stage)
     ]

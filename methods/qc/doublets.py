@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 from annotated_types import Gt, Lt
+from threadpoolctl import threadpool_limits
 
 from ...core.errors import note
 from ...core.hashing import scrambled_order
@@ -80,11 +81,16 @@ def _scrublet(counts: Counts) -> tuple[np.ndarray | float, np.ndarray | bool]:
     import scanpy as sc
 
     adata = sc.AnnData(slots.matrix_of(counts))
+
+    def score() -> None:
+        with threadpool_limits(1):  # as in a worker, though a filter runs in the caller's process
+            sc.pp.scrublet(adata, use_approx_neighbors=False, verbose=False)
+
     try:
         # scanpy compiles its sparse kernels in every process. Off the main thread it takes their
         # serial forms, which compile in under half the time.
         with quietly(), ThreadPoolExecutor(1) as thread:
-            thread.submit(sc.pp.scrublet, adata, use_approx_neighbors=False, verbose=False).result()
+            thread.submit(score).result()
     except ValueError as error:  # as with fewer variable genes than components
         note(f"Scrublet failed, so some cells have no doublet score ({error})")
         return np.nan, False
