@@ -71,7 +71,7 @@ def estimate_groups(
         _START_AND_REPORT_SECONDS + serial + busy,
         memory=shared + (workers * each if steps and not resources.scheduler else 0),
         worker_memory=each,
-        disk=10e6 + all_sparse / 12 + 32 * n_results,
+        disk=10e6 + all_sparse / 12 + 52 * n_results,
         scratch=workers * (3 * sparse + dense),
     )
 
