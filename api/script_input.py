@@ -12,7 +12,7 @@ from ..flows.planning.step_builder import StepBuilder
 from ..methods import slots
 from ..methods.choice import value_text
 from ..methods.qc.detection import fewest_cells
-from ..methods.qc.doublets import scrublet_runs
+from ..methods.qc.doublets import MOST_CALLED, scrublet_runs
 from ..methods.qc.mad import MAD_TO_SD
 from ..methods.subset import Subset
 
@@ -79,14 +79,20 @@ def _cell_filters(
             lines.append(f'keep &= ~(adata.obs["mito_percent"] > {values["mito_percent"]})')
         elif choice.name == "doublets":
             adata.obs["scrublet_run"] = _run_numbers(dataset.counts.cells, dataset.batch)[cells]
-            called = '"predicted_doublet"].eq(True)'
-            if values["threshold"] != "none":
-                called = f'"doublet_score"].gt({values["threshold"]})'
+            verdict = [
+                f'    keep[cells.index] &= ~batch.obs["doublet_score"].gt({values["threshold"]})'
+            ]
+            if values["threshold"] == "none":
+                verdict = [
+                    '    called = batch.obs["predicted_doublet"].eq(True)',
+                    f"    if called.mean() <= {MOST_CALLED}:  # else its threshold is not credible",
+                    "        keep[cells.index] &= ~called",
+                ]
             lines += [
                 'for _, cells in adata.obs.groupby("scrublet_run"):  # a batch, or part of one',
                 "    batch = adata[cells.index].copy()",
                 "    sc.pp.scrublet(batch, use_approx_neighbors=False)",
-                f"    keep[cells.index] &= ~batch.obs[{called}",
+                *verdict,
             ]
         else:
             adata.obs["passes"] = np.isin(cells, subset.cells)

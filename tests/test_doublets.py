@@ -76,3 +76,11 @@ def test_where_scrublet_fails_no_cell_has_a_score():
         found = doublets.doublet_table(counts=counts, rng=None).columns
     assert np.isnan(found["score"]).all()
     assert not found["called"].any()
+
+
+def test_a_threshold_that_would_call_most_cells_calls_none():
+    counts = as_counts(simulate("none", n_cells=100, seed=100).X)
+    with pytest.warns(AnalysisNote, match="no credible threshold"):
+        found = doublets.doublet_table(counts=counts, rng=None).columns
+    assert np.isfinite(found["score"]).all()
+    assert not found["called"].any()

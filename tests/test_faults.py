@@ -40,6 +40,7 @@ def test_ctrl_c_and_kill_lose_only_the_step_in_flight(workspace, launch, prefect
         "subsets": TWO_SUBSETS,
         "grid": {"preprocess": ["none/log"], "reduce": ["pca"], "method": methods},
         "parameters": {"on_all_genes": {"while_exists": str(gate)}},
+        "doublets": False,
     }
     (workspace / "s.toml").write_text(tomli_w.dumps(settings))
     study, log = workspace / "study", workspace / "run.log"

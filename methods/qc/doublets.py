@@ -12,12 +12,14 @@ from ...core.errors import note
 from ...core.hashing import scrambled_order
 from ...core.values import Clusters, Counts, KeptCells, Table
 from .. import slots
-from ..library import quietly
+from ..library import quietly, seeded_globals
 from ..registry import register
 
 LIBRARIES = ("scanpy", "scikit-image", "scikit-learn")
 CITES = "Wolock et al. 2019, Cell Syst 8:281"
 FEWEST_CELLS = 50  # Convention: Scrublet takes 30 components.
+# Convention. Its threshold lies between two modes of scores, and without them can fall anywhere.
+MOST_CALLED = 0.2
 MOST_CELLS = 5000  # Budget: its exact neighbours take the square of this.
 
 
@@ -89,11 +91,13 @@ def _scrublet(counts: Counts) -> tuple[np.ndarray | float, np.ndarray | bool]:
     try:
         # scanpy compiles its sparse kernels in every process. Off the main thread it takes their
         # serial forms, which compile in under half the time.
-        with quietly(), ThreadPoolExecutor(1) as thread:
+        with quietly(), seeded_globals(0), ThreadPoolExecutor(1) as thread:
             thread.submit(score).result()
     except ValueError as error:  # as with fewer variable genes than components
         note(f"Scrublet failed, so some cells have no doublet score ({error})")
         return np.nan, False
-    if "threshold" not in adata.uns["scrublet"]:
-        note("Scrublet found no threshold in a batch, and so called no doublets there")
-    return adata.obs["doublet_score"].to_numpy(float), adata.obs["predicted_doublet"].eq(True)
+    called = adata.obs["predicted_doublet"].eq(True)
+    if "threshold" not in adata.uns["scrublet"] or called.mean() > MOST_CALLED:
+        note("Scrublet found no credible threshold in a batch, so no doublets are called there")
+        called = False
+    return adata.obs["doublet_score"].to_numpy(float), called
