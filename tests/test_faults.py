@@ -81,7 +81,7 @@ def test_ctrl_c_and_kill_lose_only_the_step_in_flight(workspace, launch, prefect
 
 @pytest.mark.slow
 def test_a_kill_at_any_moment_ends_in_the_same_tables(workspace, launch, line_study):
-    (workspace / "s.toml").write_text(tomli_w.dumps({"subsets": TWO_SUBSETS}))
+    (workspace / "s.toml").write_text(tomli_w.dumps({"subsets": TWO_SUBSETS, "doublets": False}))
     study = workspace / "study"
     arguments = command("run", "line.h5ad", "--time", "time", "--config", "s.toml", "-o", "study")
     moments = [

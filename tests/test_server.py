@@ -29,6 +29,7 @@ def settings_with(method, **parameters):
         "subsets": TWO_SUBSETS,
         "grid": grid | {"method": ["leiden", method]},
         "parameters": {"flaky": parameters},
+        "doublets": False,
     }
 
 
