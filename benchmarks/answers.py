@@ -31,10 +31,7 @@ RIGHT_VERDICTS = {
     "batches": ("groups", "none"),
     **dict.fromkeys(("factors", "none"), ("none",)),
 }
-REDUCED = {
-    "grid": {"preprocess": ["none/log", "none/deconvolution", "none/sctransform", "none/rank"]},
-    "subsets": {"mads": [2, 4], "gene_percents": [1]},
-}
+REDUCED = {"subsets": {"mads": [2, 4], "gene_percents": [1]}, "doublets": False}
 
 
 def show(title: str, table: pd.DataFrame | pd.Series) -> None:
@@ -79,7 +76,9 @@ def real_advice(folder: Path) -> None:
     rows = {}
     for path in sorted(SHARED.glob("data/*.h5ad")):
         adata = anndata.read_h5ad(path)
-        study = study_of(adata, folder / path.stem)
+        # Without a known order there is nothing to hold a trajectory against.
+        grid = {} if "truth" in adata.obs else {"method": "leiden"}
+        study = study_of(adata, folder / path.stem, grid=grid)
         ranking, cells = study.table("ranking"), study.table("cells").set_index("cell")
         row = rows[path.stem] = {"verdict": study.summary["structure"]}
         results = {p: study.result(p) for p in ranking["pipeline"]}
