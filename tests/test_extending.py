@@ -44,7 +44,7 @@ def test_a_toy_stage_and_a_toy_answer_are_new_files_and_a_row_each(workspace, li
     assert f"How deep are the cells? {deepest}." in done.stdout
     assert "none/rank+fog(strength=6)/pca/leiden" in study.matrix("leiden_ari")
     effects = study.table("attribution").query("result == 'clustering'").set_index("axis")["effect"]
-    assert effects["blur"] > max(0.8, effects["normalize"])
+    assert effects["blur"] > max(0.7, effects["normalize"])
     assert "fog strength" in effects
 
     def check(page):

@@ -150,11 +150,11 @@ def test_sixty_cells_run_with_their_caps_recorded_and_identical_subsets_count_on
     adata = scsteady.simulate("fork", n_cells=60, n_genes=200, depth=30)
     study = run(adata, tmp_path, {"mads": [20], "gene_percents": [1, 5]}, time="time")
     assert study.summary["analyses"] == {"planned": 210, "done": 210, "failed": 0, "skipped": 0}
-    notes = study.analyses.set_index("pipeline")["notes"]["none/log/tsne/scshaper"].iloc[0]
-    assert "tsne: perplexity capped at 19 (asked for 30)" in notes
+    notes = study.analyses.set_index("pipeline")["notes"]["none/log/pca/scshaper"].iloc[0]
+    assert "components: n_hvg capped at 200 (asked for 2000)" in notes
     assert "scshaper: k_max capped at 59 (asked for 100)" in notes
     assert study.summary["distinct_subsets"] == 1
-    assert study.analyses["same_as"].tolist() == [""] * 96 + ["20mad_1pct"] * 96
+    assert study.analyses["same_as"].tolist() == [""] * 105 + ["20mad_1pct"] * 105
     assert study.matrix("leiden_ari_subsets").max().max() == 1
     assert study.matrix("leiden_ari_variance").isna().all(axis=None)
 
