@@ -12,7 +12,7 @@ import pandas as pd
 import scipy
 from threadpoolctl import threadpool_limits
 
-from ..core.errors import InputError, note
+from ..core.errors import note
 from ..core.pipeline_table import REDUCE
 from ..core.reading.annotations import writable
 from ..core.steps import Step, perform
@@ -60,8 +60,7 @@ def replay(
     `obs` annotates all of the dataset's cells. Results that `store` holds are not computed again,
     and `stored` may give their keys by stage.
     """
-    if problem := builder.unmet_need(pipeline):
-        raise InputError(f"{pipeline.id} cannot run: {problem}.")
+    builder.require_needs(pipeline)
     steps = builder.steps(pipeline)
     for stage, key in (stored or {}).items():
         if store and store.record(key):

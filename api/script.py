@@ -18,9 +18,8 @@ from ..core.values import Clusters, Embedding, GeneRanking
 from ..flows.planning.engine import engine_libraries
 from ..flows.planning.step_builder import StepBuilder
 from ..methods.functions import is_function
-from ..methods.library import LibraryStep, drawn_seed, result_key
+from ..methods.library import LibraryStep, drawn_seed, result_key, unwrapped
 from ..methods.pipeline import Pipeline
-from ..methods.plugin import Plugin
 from ..methods.subset import Subset
 from .recipe_text import double_quoted, recipe_text
 from .script_input import MARK, script_input
@@ -41,8 +40,7 @@ def write_script(builder: StepBuilder, pipeline: Pipeline, subset: Subset, path:
     """Write the script, and beside it the counts that it reads. Returns the path of those."""
     if path.suffix != ".py" or path.is_dir():
         raise InputError(f"Give the script a file name that ends in .py, not {path.name!r}.")
-    if problem := builder.unmet_need(pipeline):
-        raise InputError(f"{pipeline.id} cannot run: {problem}.")
+    builder.require_needs(pipeline)
     counts = path.with_name(f"{path.stem}_counts.h5ad")
     if counts.exists() and not _is_ours(counts):
         raise InputError(f"{counts} exists, and no script wrote it. Give the script another name.")
@@ -95,7 +93,7 @@ class _Script:
 
     def _heading(self, subset: str) -> list[str]:
         names = engine_libraries(
-            [_own(step.plugin) for step in self._steps], self._builder.settings
+            [unwrapped(step.plugin) for step in self._steps], self._builder.settings
         )
         versions = ", ".join(f"{n} {library_version(n)}" for n in dict.fromkeys(["scanpy", *names]))
         return [
@@ -175,7 +173,3 @@ class _Script:
         if len(line := f"scsteady.tl.run_method({', '.join(items)})") <= 100:
             return [line]
         return ["scsteady.tl.run_method(", *(f"    {item}," for item in items), ")"]
-
-
-def _own(plugin: Plugin) -> Plugin:
-    return plugin.plugin if isinstance(plugin, LibraryStep) else plugin

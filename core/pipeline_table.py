@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NONE = "none"
+OWN_EMBEDDING = "own"
 # The parts of an id. Each is named after the stage that it starts with.
 PARTS = IMPUTE, NORMALIZE, REDUCE, METHOD = "impute", "normalize", "reduce", "method"
 VARIATION = "variation"

@@ -63,6 +63,11 @@ def in_library(plugin: Plugin) -> Plugin:
     return cast(Plugin, LibraryStep(plugin))
 
 
+def unwrapped(plugin: Plugin) -> Plugin:
+    """The plug-in that `in_library` was given."""
+    return plugin.plugin if isinstance(plugin, LibraryStep) else plugin
+
+
 @dataclass(frozen=True)
 class LibraryStep:
     """Takes and gives what `plugin` does, by way of its recipe."""

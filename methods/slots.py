@@ -111,10 +111,7 @@ def matrix_of(value: Counts | Expression) -> Any:
         return scipy.sparse.csr_matrix(own.source, copy=True)
     if isinstance(value, Counts):
         return scipy.sparse.csr_matrix(value.values, copy=True)
-    dense = np.empty((value.n_cells, len(value.genes)), dtype=np.float32)
-    for rows, block in value.blocks():
-        dense[rows] = block
-    return dense
+    return value.columns(np.arange(len(value.genes)))
 
 
 def as_expression(matrix: Any, cells: np.ndarray, genes: np.ndarray) -> Expression:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
+from ..core.pipeline_table import OWN_EMBEDDING
 from .glossary import counted, joined
 from .stored_study import StoredStudy
 
 _DESIGN = "Durmaz & Scott 2022, Evol Bioinform 18"
 _SCSHAPER = "Smolander et al. 2022, Bioinformatics 38:1328"
 _VERDICTS = {CONTINUOUS: "a continuum", GROUPS: "separate groups"}
-_OWN_EMBEDDING = "own"
 _FILTERS = ("cell_filter", "gene_filter")
 _COMPONENT_WORDS = {"center_cells": "each cell centred", "scale": "genes scaled to unit variance"}
 
@@ -82,7 +82,7 @@ class _Paragraph:
     def makers(self) -> Iterable[str]:
         names: dict[str, dict[str, None]] = {}
         for entry in self._ran:
-            if entry["by"] != ["scsteady"] and entry["name"] != _OWN_EMBEDDING:
+            if entry["by"] != ["scsteady"] and entry["name"] != OWN_EMBEDDING:
                 name = "principal components" if entry["role"] == "components" else entry["name"]
                 names.setdefault(makers_of(entry, self._summary["versions"]), {})[name] = None
         credits = [
@@ -149,7 +149,7 @@ class _Paragraph:
         return [entry for entry in self._ran if entry["role"] in roles]
 
     def _step(self, entry: dict[str, Any]) -> str:
-        if entry["name"] == _OWN_EMBEDDING:
+        if entry["name"] == OWN_EMBEDDING:
             name = self._summary["input"].get("embedding")
             return "the authors' own coordinates" + (f" ({name})" if name else "")
         values = "; ".join(f"{key} {_either(own)}" for key, own in entry["parameters"].items())

@@ -47,7 +47,7 @@ def study_content(folder: StudyFolder) -> dict[str, Any]:
             view_matrix(folder, name, palette)
             for name in summary["matrices"]
             # A matrix of the user's own pipeline alone compares nothing.
-            if not set(folder.matrix(name).index) <= study.audited.keys()
+            if not (study.audited and set(folder.matrix(name).index) <= study.audited.keys())
         ],
         "homogeneity": _homogeneity(study) if summary["input"]["time"] else {},
         "sheets": [

@@ -12,6 +12,11 @@ TRAJECTORY, CLUSTERING, DESCENDANTS = "trajectory", "clustering", "descendants"
 KINDS: dict[str, type[Trajectory] | type[Clusters]] = {TRAJECTORY: Trajectory, CLUSTERING: Clusters}
 
 
+def kind_of(result_type: type) -> str:
+    """Of an ordering or a clustering."""
+    return TRAJECTORY if result_type is Trajectory else CLUSTERING
+
+
 def stacked(tables: Mapping[str, pd.DataFrame], columns: tuple[str, ...]) -> pd.DataFrame:
     """The tables' rows, with each table's key in the first column."""
     rows = [

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from itertools import chain, product
 
 from ...core.errors import InputError
-from ...core.pipeline_table import METHOD, NONE, PARTS
+from ...core.pipeline_table import METHOD, PARTS
 from ...core.trajectory import Trajectory
-from ...core.values import Counts, Embedding
 from ...methods.choice import split_outside_brackets
 from ...methods.pipeline import Pipeline
 from ...methods.plugin import Spec
-from ..planning.grid import MAX_PIPELINES, part_variants
+from ..planning.grid import MAX_PIPELINES, part_variants, usual_input
 from ..settings.options import Settings
 from ..settings.presets import PUBLISHED_PIPELINES
 
@@ -64,8 +63,4 @@ def _usual_input(spec: Spec) -> list[str]:
     """The parts of an id that come before a method that is named alone."""
     if spec.name in PUBLISHED_PIPELINES:
         return split_outside_brackets(PUBLISHED_PIPELINES[spec.name], "/")[:-1]
-    return [
-        NONE,
-        NONE if spec.takes is Counts else "log",
-        "pca" if spec.takes is Embedding else NONE,
-    ]
+    return usual_input(spec)

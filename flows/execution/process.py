@@ -33,12 +33,12 @@ class Job:
 
 def start(parent: int, log: Path) -> None:
     """Send output to the log, leave Ctrl-C to the parent, and exit when it does."""
-    from tqdm import tqdm
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError), log.open("ab") as file:  # the first save reports a full disk
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
+    from tqdm import tqdm
+
     # umap-learn's progress bars would make a semaphore, which a killed worker leaves behind.
     tqdm.set_lock(threading.RLock())
     # With the libraries loaded, one full search for cycles takes longer than most steps.

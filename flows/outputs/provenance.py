@@ -3,14 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
+from ...core.pipeline_table import OWN_EMBEDDING
 from ...core.step_outcomes import StepOutcomes
 from ...core.values import Clusters
 from ...methods.choice import value_text
 from ...methods.functions import is_function
-from ...methods.library import LibraryStep
+from ...methods.library import unwrapped
 from ...methods.plugin import Plugin
 from ..planning.plan import Plan
-from ..settings.presets import OWN_EMBEDDING
 
 
 def what_ran(plan: Plan, outcomes: StepOutcomes) -> list[dict[str, Any]]:
@@ -18,7 +18,7 @@ def what_ran(plan: Plan, outcomes: StepOutcomes) -> list[dict[str, Any]]:
     entries: dict[tuple[str, str], dict[str, Any]] = {}
 
     def record(role: str, runs: Plugin, more: dict[str, Any], given: list[str]) -> None:
-        plugin, spec = runs.plugin if isinstance(runs, LibraryStep) else runs, runs.spec
+        plugin, spec = unwrapped(runs), runs.spec
         about = {"role": role, "name": spec.name, "by": _makers(runs), "cites": spec.cites}
         entry = entries.setdefault((role, spec.name), about | {"parameters": {}, "given": given})
         for key, value in (asdict(plugin) | more).items():

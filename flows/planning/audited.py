@@ -2,13 +2,14 @@
 
 from ...core.errors import InputError
 from ...core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, PARTS, REDUCE
-from ...core.values import Counts, Embedding, Transport
+from ...core.values import Transport
 from ...methods.choice import split_brackets, split_outside_brackets
 from ...methods.pipeline import Pipeline
 from ...methods.registry import create
 from ...methods.stages import stages_by_name
 from ..settings.options import Settings
 from ..settings.resolving import parse_pipeline
+from .grid import usual_input
 
 _USUAL = {IMPUTE: NONE, NORMALIZE: "log", REDUCE: "pca", METHOD: "leiden"}
 
@@ -35,10 +36,7 @@ def _around(text: str) -> str:
             f"--audit: {spec.name} is a filter, and has no result of its own. List it under "
             "subsets.filters: the study then says how far it moves every result."
         )
-    parts = dict(_USUAL)
-    if stage.part == METHOD and spec.takes is not Embedding:
-        parts[REDUCE] = NONE
-    if stage.part in (REDUCE, METHOD) and spec.takes is Counts:
-        parts[NORMALIZE] = NONE
+    earlier = PARTS[: PARTS.index(stage.part)]
+    parts = _USUAL | dict(zip(earlier, usual_input(spec), strict=False))
     parts[stage.part] = f"{parts[stage.part]}+{text}" if stage.joins else text
     return "/".join(parts.values())

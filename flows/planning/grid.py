@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from itertools import chain, islice, product
 
 from ...core.errors import InputError, listing
-from ...core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, PARTS, REDUCE
-from ...core.values import Clusters
+from ...core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, OWN_EMBEDDING, PARTS, REDUCE
+from ...core.values import Clusters, Counts, Embedding
 from ...methods.choice import (
     Choice,
     along_axes,
@@ -16,9 +16,10 @@ from ...methods.choice import (
     variants,
 )
 from ...methods.pipeline import Pipeline, terms_of
+from ...methods.plugin import Spec
 from ...methods.stages import joining_stages
 from ..settings.options import Settings
-from ..settings.presets import OWN_EMBEDDING, preset_variations
+from ..settings.presets import preset_variations
 from ..settings.resolving import usual_selection
 
 MAX_PIPELINES = 2000
@@ -54,6 +55,15 @@ def pipelines_of(settings: Settings) -> list[Pipeline]:
             "The grid, less grid.exclude, leaves no pipeline. List more, or exclude less."
         )
     return _within_limit((p for p in candidates.values() if p.id not in excluded), MAX_PIPELINES)
+
+
+def usual_input(spec: Spec) -> list[str]:
+    """The parts of an id that come before a plug-in that is named alone."""
+    return [
+        NONE,
+        NONE if spec.takes is Counts else "log",
+        "pca" if spec.takes is Embedding else NONE,
+    ]
 
 
 def part_variants(text: str, part: str, settings: Settings) -> list[_Part]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.code_digest import code_digest
 from ...core.dataset import Dataset
+from ...core.errors import InputError
 from ...core.hashing import digest, scrambled_order
 from ...core.pipeline_table import NORMALIZE, PARTS, PREPROCESSING, REDUCE
 from ...core.steps import Step, store_key
@@ -110,6 +111,11 @@ class StepBuilder:
                 lost = f"the root {str(root.names[0])!r}" if root else "the first time point"
                 return f"this subset's filter removes {lost}: name a group with --root COLUMN=VALUE"
         return None
+
+    def require_needs(self, pipeline: Pipeline) -> None:
+        """Refuse a pipeline that cannot run on these cells."""
+        if problem := self.unmet_need(pipeline):
+            raise InputError(f"{pipeline.id} cannot run: {problem}.")
 
     def early_cells(self) -> np.ndarray:
         """Positions of the root's cells, else of the first time point's."""

@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...core.errors import InputError, listing
-from ...core.pipeline_table import METHOD, NONE
+from ...core.pipeline_table import METHOD, NONE, OWN_EMBEDDING
 from ...methods.registry import plugins
 from ...methods.stages import joining_stages, leading_stages
 
-OWN_EMBEDDING = "own"
 # One change at a time. Each is made after every normalisation, so that none is favoured.
 _CLUSTER_VARIATIONS = [
     *(f"*/*{change}/*/leiden" for change in ("+vst", "+pearson")),

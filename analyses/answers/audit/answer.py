@@ -4,14 +4,20 @@ import numpy as np
 import pandas as pd
 
 from ....core.steps import Step
-from ....core.trajectory import Trajectory
 from ....core.values import Groups
 from ....methods.pipeline import Pipeline
 from ..consensus.clusters import best_matches
 from ..interface import Answer, Findings, StudyPlan, StudyResults
-from ..kinds import CLUSTERING, TRAJECTORY, stacked
-from ..votes import votes_of
-from .trials import PARAMETER, SUBSET, as_written, references_of, trial_scores, trials_of
+from ..kinds import kind_of, stacked
+from .trials import (
+    PARAMETER,
+    SUBSET,
+    as_written,
+    failure_of,
+    references_of,
+    trial_scores,
+    trials_of,
+)
 
 
 def _steps(plan: StudyPlan) -> dict[str, list[Step]]:
@@ -30,8 +36,8 @@ def _conclude(results: StudyResults) -> Findings:
     plan, references = results.plan, results.shared(references_of)
     facts = {
         pipeline.id: {
-            "result": TRAJECTORY if pipeline.method.gives is Trajectory else CLUSTERING,
-            "failure": _failure(results, pipeline),
+            "result": kind_of(pipeline.method.gives),
+            "failure": failure_of(results, as_written(plan, pipeline).result) or None,
         }
         for pipeline in plan.audited
     }
@@ -47,20 +53,15 @@ def _conclude(results: StudyResults) -> Findings:
     return Findings(tables, {"audited": facts})
 
 
-def _failure(results: StudyResults, pipeline: Pipeline) -> str | None:
-    cause = results.outcomes.failures.get(as_written(results.plan, pipeline).result.key)
-    return cause and cause.removeprefix(f"{pipeline.id}: ")
-
-
 def _cluster_table(results: StudyResults, pipeline: Pipeline, reference: Groups) -> pd.DataFrame:
     """Each cluster's mean Jaccard index with its best match, under seeds, subsamples and subsets.
 
     A run counts for a cluster if it has any of its cells.
     """
-    votes, cells, runs = results.shared(votes_of)["vote"], pd.Index(reference.cells), []
+    cells, runs = pd.Index(reference.cells), []
     for trial in trials_of(results.plan, pipeline):
-        step, has_vote = trial.analysis.result, trial.change != SUBSET or votes[trial.setting]
-        if trial.change != PARAMETER and has_vote and results.outcomes.record(step):
+        step = trial.analysis.result
+        if trial.change != PARAMETER and trial.counts(results) and results.outcomes.record(step):
             result = results.outcomes.load(step)
             own = reference.labels[cells.get_indexer(result.cells)]
             # The last of the other's labels holds its unclustered cells.

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ....core.errors import InputError
 from ....core.hashing import digest
+from ....core.steps import Step
 from ....core.trajectory import Trajectory
 from ....core.values import Clusters, Groups
 from ....methods.choice import value_text
@@ -35,6 +36,10 @@ class Trial:
     change: str
     setting: str
     analysis: Analysis
+
+    def counts(self, results: StudyResults) -> bool:
+        """A run on a subset counts only if that subset has a vote."""
+        return self.change != SUBSET or bool(results.shared(votes_of)["vote"][self.setting])
 
 
 def as_written(plan: StudyPlan, pipeline: Pipeline) -> Analysis:
@@ -69,8 +74,8 @@ def references_of(results: StudyResults) -> dict[str, Groups | Trajectory]:
 
 
 def trial_scores(results: StudyResults) -> pd.DataFrame:
-    """A row per trial, against the result as written. It `counts` if its subset has a vote."""
-    outcomes, votes, rows = results.outcomes, results.shared(votes_of), []
+    """A row per trial, against the result as written."""
+    outcomes, rows = results.outcomes, []
     for pipeline in results.plan.audited:
         reference = results.shared(references_of).get(pipeline.id)
         for trial in trials_of(results.plan, pipeline):
@@ -81,12 +86,16 @@ def trial_scores(results: StudyResults) -> pd.DataFrame:
                 score = scores.score[0, 1]
                 if isinstance(result, Clusters):
                     n_clusters = len(np.unique(result.labels[result.labels >= 0]))
-            counts = trial.change != SUBSET or bool(votes["vote"][trial.setting])
-            reason = outcomes.failures.get(step.key, "").removeprefix(f"{step.name}: ")
+            counts, reason = trial.counts(results), failure_of(results, step)
             rows.append(
                 (pipeline.id, trial.change, trial.setting, score, n_clusters, counts, reason)
             )
     return pd.DataFrame(rows, columns=list(COLUMNS))
+
+
+def failure_of(results: StudyResults, step: Step) -> str:
+    """Why it failed, without its own name; empty if it did not."""
+    return results.outcomes.failures.get(step.key, "").removeprefix(f"{step.name}: ")
 
 
 def _whole_input(plan: StudyPlan) -> Subset:

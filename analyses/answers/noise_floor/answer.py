@@ -3,11 +3,10 @@
 import pandas as pd
 
 from ....core.steps import Step
-from ....core.trajectory import Trajectory
 from ....methods.pipeline import Pipeline
 from ..audit.trials import PARAMETER, SUBSET, trial_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
-from ..kinds import CLUSTERING, TRAJECTORY, stacked
+from ..kinds import kind_of, stacked
 from .agreement import Agreement, agreement_by_kind
 from .repeats import SEED, SUBSAMPLE, plan_repeats, repeat_scores
 
@@ -57,7 +56,7 @@ def _conclude(results: StudyResults) -> Findings:
     floors = {kind: noise_floor(agreement, methods) for kind, agreement in kinds.items()}
     floors = {kind: floor.assign(audited=False) for kind, floor in floors.items()}
     for pipeline in results.plan.audited:
-        kind = TRAJECTORY if pipeline.method.gives is Trajectory else CLUSTERING
+        kind = kind_of(pipeline.method.gives)
         floors[kind] = pd.concat([floors.get(kind), _audited_floor(results, pipeline)])
     means = {kind: float(a.pairs["score"].mean()) for kind, a in kinds.items() if len(a.pairs)}
     tables = {

@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ....core.trajectory import Trajectory
 from ..audit.trials import references_of
 from ..confounders import CONFOUNDERS
 from ..consensus.answer import consensus_of
 from ..consensus.ranking import agreement_with
 from ..interface import Answer, Findings, StudyResults
-from ..kinds import CLUSTERING, TRAJECTORY
+from ..kinds import kind_of
 
 _COLUMNS = (
     *("column", "result", "consensus", "better_than", "pipelines", "closest", "closest_score"),
@@ -23,7 +22,7 @@ def _conclude(results: StudyResults) -> Findings:
     rows, agreed = [], consensus.by_kind()
     own = {**results.plan.dataset.own_results, **results.shared(references_of)}
     for column, result in own.items():
-        kind = TRAJECTORY if isinstance(result, Trajectory) else CLUSTERING
+        kind = kind_of(type(result))
         member = consensus.member("", column, result, 0)
         row = {"column": column, "result": kind, "reason": member.flaw, **member.strengths}
         peers = [peer for peer in consensus.voting(kind) if peer.subset == consensus.lenient]
