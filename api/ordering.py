@@ -10,23 +10,27 @@ from threadpoolctl import threadpool_limits
 
 from ..analyses.correlation import spearman
 from ..analyses.direction import find_direction
-from ..analyses.structure.verdict import CONTINUOUS, judge_structure
+from ..analyses.structure.samples import splitting_column
+from ..analyses.structure.verdict import CONTINUOUS, Structure, judge_structure
 from ..core.dataset import Dataset, require_at_most
 from ..core.errors import note
 from ..core.numerics.ranks import unit_interval
 from ..core.reading.annotations import as_root, find_column
+from ..core.reading.batch_columns import BatchColumns, read_batches
 from ..core.reading.counts import counts_of
 from ..core.reading.droplets import called_cells
 from ..core.reading.features import foreign_features
 from ..core.reading.time_order import as_positions
 from ..core.trajectory import Trajectory
-from ..core.values import Counts
+from ..core.values import Batches, Clusters, Counts
+from ..flows.planning.corrections import with_corrections
 from ..flows.planning.inputs import MAX_CELLS, require_enough
 from ..flows.planning.step_builder import StepBuilder
 from ..flows.planning.subsets import detected_subset
 from ..flows.settings.options import Settings
 from ..flows.settings.presets import PUBLISHED_PIPELINES
 from ..methods.pipeline import Pipeline
+from ..reports.batch_text import batch_cautions, unnamed_batch_sentence
 from ..reports.structure_text import structure_cautions, verdict_sentence
 from ..shaper.plus import order_counts
 from .replay import Replay
@@ -41,6 +45,7 @@ class OrderedCells:
     """A pseudotime, the coordinates that it came from, and plain facts about it."""
 
     counts: Counts
+    batches: Batches | None
     trajectory: Trajectory
     points: np.ndarray
     about: dict[str, Any]
@@ -65,13 +70,19 @@ def order_cells(
         column = find_column(obs, time, "--time")
         times = as_positions(column, settings.time_order, counts.cells, "--time")
 
+    batch, kept_apart, columns = read_batches(
+        obs, settings.batch, settings.batch_within, time, counts.cells
+    )
+    dataset = Dataset(counts, batch=batch, kept_apart=kept_apart)
+    batches = dataset.batches
+
     # One thread, so that the numbers do not depend on the machine's number of cores.
     with threadpool_limits(1):
-        structure = judge_structure(counts, rng=np.random.default_rng(seed))
+        structure = judge_structure(counts, batch=batches, rng=np.random.default_rng(seed))
         if published:
-            pseudotime, uncertainty, points = _published(counts, settings)
+            pseudotime, uncertainty, points = _published(dataset, settings)
         else:
-            result = order_counts(counts, rng=np.random.default_rng(seed))
+            result = order_counts(counts, batches=batches, rng=np.random.default_rng(seed))
             pseudotime, uncertainty, points = result.pseudotime, result.uncertainty, result.points
     reverse, direction = find_direction(pseudotime, rooted, times)
     pseudotime = 1 - pseudotime if reverse else pseudotime
@@ -89,8 +100,16 @@ def order_cells(
         note(f"The data does not look like one line. {about['verdict']}")
     for caution in (*structure_cautions(facts), *_against_labels(pseudotime, rooted, times)):
         note(caution)
+    if batch:
+        about["batch"] = " × ".join(columns.given)
+        left = batch.labels[structure.unmatched]
+        unmatched = batch.names[np.unique(left[left >= 0])].tolist()
+        for caution in batch_cautions(columns.within, columns.conditions, unmatched):
+            note(caution)
+    elif found := _unnamed_batch(structure, counts, columns, times):
+        note(f"{unnamed_batch_sentence(found)} To align them, add --batch {found['column']!r}.")
     trajectory = Trajectory.line(pseudotime, cells=counts.cells, uncertainty=uncertainty)
-    return OrderedCells(counts, trajectory, points, about)
+    return OrderedCells(counts, batches, trajectory, points, about)
 
 
 def _own_counts(adata: anndata.AnnData, settings: Settings) -> Counts:
@@ -102,10 +121,20 @@ def _own_counts(adata: anndata.AnnData, settings: Settings) -> Counts:
     return counts if called.all() else replace(counts, values=counts.values * called[:, None])
 
 
-def _published(counts: Counts, settings: Settings) -> tuple[np.ndarray, None, np.ndarray]:
-    dataset = Dataset(counts)
+def _unnamed_batch(
+    structure: Structure, counts: Counts, columns: BatchColumns, times: np.ndarray | None
+) -> dict[str, Any] | None:
+    cells = np.flatnonzero(counts.genes_per_cell())
+    time = None if times is None else Clusters(pd.factorize(times)[0], cells=counts.cells)
+    return splitting_column(structure.components.take(cells), cells, columns.suspects, time)
+
+
+def _published(dataset: Dataset, settings: Settings) -> tuple[np.ndarray, None, np.ndarray]:
+    counts, pipeline = dataset.counts, Pipeline.parse(PUBLISHED_PIPELINES["scshaper"], {})
+    if dataset.can_be_corrected:
+        pipeline = next(with_corrections([pipeline], [], settings))
     builder = StepBuilder.of_subset(dataset, settings, detected_subset(dataset))
-    steps, replay = builder.steps(Pipeline.parse(PUBLISHED_PIPELINES["scshaper"], {})), Replay()
+    steps, replay = builder.steps(pipeline), Replay()
     embedding, result = (replay.value(steps[stage]) for stage in ("reduce", "trajectory"))
     for text in replay.notes:
         note(text)

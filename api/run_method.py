@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.packed_annotations import packed_annotations
-from ..core.values import Clusters, Counts, Embedding, GeneRanking, Groups, Root, Value
+from ..core.values import Batches, Clusters, Counts, Embedding, GeneRanking, Groups, Root, Value
 from ..methods import slots
 from ..methods.library import result_key
 from ..methods.plugin import call
@@ -22,7 +22,7 @@ _NEEDS: dict[str, type[Value]] = {
     "time": Groups,
     "root": Root,
     "clusters": Clusters,
-    "batch": Clusters,
+    "batch": Batches,
     "embedding": Embedding,
     "counts": Counts,
 }

@@ -74,7 +74,7 @@ class _Script:
         blocks = [
             [
                 "threadpool_limits(1)  # more threads change the last digits, as a new seed might",
-                f"adata = sc.read_h5ad(Path(__file__).with_name({json.dumps(counts)}))",
+                f"adata = sc.io.read_h5ad(Path(__file__).with_name({json.dumps(counts)}))",
             ],
             [f"# The subset {subset}", *filters],
             *filter(None, map(self._block, self._steps)),
@@ -137,6 +137,7 @@ class _Script:
             "basis": basis,
             "key": self._key(step),
             "n_hvg": min(self._n_hvg, n_genes),
+            "batch_key": "batch" if "batch" in step.inputs else None,
             "is_log": any(each.plugin.spec.name == "log" for each in self._steps),
         }
         room = min(n_cells, n_genes, self._n_hvg)

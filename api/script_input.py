@@ -34,9 +34,10 @@ def script_input(
     if dataset.annotations and for_functions:
         annotate(adata, dataset.annotations)
     adata.uns[MARK], adata.obs["input_row"] = True, cells
-    for need in ("time", "batch", "clusters"):
-        if groups := getattr(dataset, need):
-            slots.put(adata, groups.take(cells), need)
+    columns = {"time": dataset.time, "given_batch": dataset.batch, "clusters": dataset.clusters}
+    for name, groups in (columns | {"batch": dataset.batches}).items():
+        if groups:
+            slots.put(adata, groups.take(cells), name)
     if dataset.starts.any():
         slots.put(adata, builder.root_among(cells), "root")
     if dataset.embedding:
@@ -64,7 +65,7 @@ def _cell_filters(
     for choice in filter(None, subset.cell_filters.values()):
         values = {key: value_text(value) for key, value in asdict(choice.plugin).items()}
         if choice.name == "mad" and not lines:
-            by = "time" if dataset.time else "batch" if dataset.batch else None
+            by = "time" if dataset.time else "given_batch" if dataset.batch else None
             median = ".median()"
             if by and not builder.settings.subsets.pooled:
                 median = f'.groupby(adata.obs["{by}"].cat.codes).transform("median")'

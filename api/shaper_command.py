@@ -55,7 +55,9 @@ def shaper_command(
             columns = {name: getattr(trajectory, name) for name in ("pseudotime", "uncertainty")}
             table = pd.DataFrame({"cell": trajectory.cells} | columns)
             write_csv(temporary, table.dropna(axis=1, how="all"))
-    trends = gene_trends(ordered.counts, trajectory.pseudotime) if genes or plot else None
+    trends = None
+    if genes or plot:
+        trends = gene_trends(ordered.counts, trajectory.pseudotime, ordered.batches)
     if genes and trends:
         with replacing(genes) as temporary:
             write_csv(temporary, trends[0])

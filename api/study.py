@@ -25,6 +25,7 @@ from ..flows.settings.sample_sheet import read_sheet
 from ..flows.settings.signatures import split_off
 from ..methods.pipeline import Pipeline
 from ..methods.subset import Subset
+from ..reports.batch_text import unnamed_batch_sentence
 from .keywords import with_keywords
 from .replay import replay
 from .script import write_script
@@ -145,14 +146,14 @@ class Study:
         `subset` defaults to the most lenient one. The AnnData is laid out as by `scsteady.apply`.
         """
         builder, parsed, chosen = self._replayed(pipeline, subset)
-        dataset, settings, store = builder.dataset, builder.settings, self._folder.store
+        dataset, store = builder.dataset, self._folder.store
         obs = pd.DataFrame(index=dataset.counts.cells.tolist())
         for part in ("time", "batch", "clusters"):
             if groups := getattr(dataset, part):
                 column = pd.Categorical.from_codes(
                     groups.labels, groups.names, ordered=part == "time"
                 )
-                obs[getattr(settings, part)] = column
+                obs[self.summary["input"][part]] = column
         # By the table's keys, which still find the study's results after an upgrade.
         rows = self.analyses[
             (self.analyses["subset"] == chosen.name) & (self.analyses["pipeline"] == parsed.id)
@@ -229,6 +230,8 @@ def _run(data: Source, output: Path | str, resources: Resources, options: dict[s
     for pipeline, about in study.summary["answers"]["audited"].items():
         if about["failure"]:
             note(f"{pipeline} could not be audited: {about['failure']}")
+    if found := study.summary["answers"]["unnamed_batch"]:
+        note(f"{unnamed_batch_sentence(found)} To correct for it, pass batch={found['column']!r}.")
     if n_failed := study.summary["analyses"]["failed"]:
         note(f"{n_failed} analyses failed. `study.analyses` and the report give the causes.")
     return study

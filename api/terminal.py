@@ -26,6 +26,8 @@ from ..reports.section import cards_of
 from ..reports.stored_study import StoredStudy
 from .printing import say
 
+_MOST_GROUPS = 30  # columns of the plan's table
+
 
 def input_facts(source: Path, **options: Any) -> dict[str, Any]:
     """What `inspect` shows. Values that are not counts are described, not refused."""
@@ -133,6 +135,8 @@ def print_closing(folder: StudyFolder) -> None:
                 text, 100, initial_indent="  ", subsequent_indent="  ", break_long_words=False
             )
         )
+        if answer.command:
+            say(f"    {answer.command}")
     say("")
     say(f"Report: {folder.report}")
 
@@ -152,7 +156,7 @@ def _subset_lines(plan: Plan) -> list[str]:
         groups = groups[groups["column"] == groups["column"].iloc[0]]
         groups = groups.assign(share=groups["kept"].astype(str) + "/" + groups["total"].astype(str))
         kept = groups.pivot(index="subset", columns="group", values="share")
-        table = pd.concat([table, kept[groups["group"].unique()]], axis=1)
+        table = pd.concat([table, kept[groups["group"].unique()[:_MOST_GROUPS]]], axis=1)
     return table.rename_axis(None).to_string().splitlines()
 
 

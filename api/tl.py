@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..analyses import gene_trends as trends
+from ..core.batches.design import batches_of
 from ..core.errors import InputError, collect_notes, note
 from ..core.reading.annotations import find_column
+from ..core.reading.batch_columns import read_batches
 from ..core.reading.counts import counts_of
 from ..core.reading.time_order import as_positions
+from ..flows.settings.options import listed
 from ..flows.settings.resolving import resolve_settings
 from .ordering import OrderedCells, order_cells
 
@@ -24,6 +27,8 @@ def shaper(
     root: str | None = None,
     time: str | None = None,
     time_order: Sequence[str] | None = None,
+    batch: str | Sequence[str] | None = None,
+    batch_within: str | None = None,
     layer: str | None = None,
     normalised: bool = False,
     min_counts: float | None = None,
@@ -40,7 +45,10 @@ def shaper(
     published
         Run the pipeline of Smolander et al. 2022, and not `scshaper_plus`.
     root, time, time_order
-        As for `scsteady.run`. They set the direction and nothing else.
+        As for `scsteady.run`. They set the direction and nothing else, but batches that nest in the
+        time points are aligned only within them.
+    batch, batch_within
+        As for `scsteady.run`. The batches are aligned before the cells are ordered.
     layer
         The layer that holds the counts.
     normalised
@@ -67,7 +75,7 @@ def shaper(
         The coordinates that were ordered, float32.
     `uns[key_added]`
         `method`, `seed`, `direction` (`root`, `time` or `arbitrary`), `structure`, `one_line`,
-        `verdict` and `notes`.
+        `verdict`, `notes`, and `batch` if there is one.
 
     Examples
     --------
@@ -81,6 +89,8 @@ def shaper(
         root=root,
         time=time,
         time_order=time_order,
+        batch=batch,
+        batch_within=batch_within,
         layer=layer,
         normalised=normalised,
         min_counts=min_counts,
@@ -112,6 +122,8 @@ def gene_trends(
     adata: anndata.AnnData,
     pseudotime: str = KEY,
     *,
+    batch: str | Sequence[str] = (),
+    batch_within: str | None = None,
     layer: str | None = None,
     normalised: bool = False,
 ) -> pd.DataFrame:
@@ -123,6 +135,8 @@ def gene_trends(
         Raw counts, in `X` or in `layer`. It is not changed.
     pseudotime
         A column of `obs`. Cells with no value are left out.
+    batch, batch_within
+        As for `scsteady.run`. What the batches explain then counts for no gene.
     layer
         The layer that holds the counts.
     normalised
@@ -138,4 +152,6 @@ def gene_trends(
     values = as_positions(column, None, counts.cells, "pseudotime")
     if len(np.unique(values[~np.isnan(values)])) < 2:
         raise InputError(f"{pseudotime!r} has one value, and so orders nothing. Choose another.")
-    return trends.gene_trends(counts, values)[0].set_index("gene")
+    given, kept_apart, _ = read_batches(adata.obs, listed(batch), batch_within, None, counts.cells)
+    batches = batches_of(given, kept_apart) if given else None
+    return trends.gene_trends(counts, values, batches)[0].set_index("gene")

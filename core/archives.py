@@ -28,6 +28,7 @@ _TYPES: dict[str, Any] = {
         values.Components,
         values.Clusters,
         values.Groups,
+        values.Batches,
         values.Root,
         values.Transport,
         values.Table,

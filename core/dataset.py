@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from .archives import fingerprint
+from .batches.design import batches_of, correctable
 from .errors import InputError
 from .hashing import scrambled_order
 from .reading.annotations import as_groups, as_root, find_column, merge_obs, read_obs
+from .reading.batch_columns import BatchColumns, read_batches
 from .reading.counts import counts_of, matrix_of
 from .reading.droplets import called_cells
 from .reading.features import foreign_features
@@ -23,7 +25,7 @@ from .reading.sources import read_source
 from .reading.time_order import as_time
 from .store import Record, Store
 from .trajectory import Trajectory
-from .values import Counts, Embedding, Groups, Table
+from .values import Batches, Counts, Embedding, Groups, Table
 
 type Source = anndata.AnnData | Path | str
 MAX_GENES = 500_000
@@ -37,6 +39,7 @@ _PARTS = (
     "embedding",
     "features",
     "annotations",
+    "kept_apart",
 )
 
 
@@ -88,6 +91,7 @@ class Dataset:
 
     `features` marks those that are not genes. With `normalised`, `counts` are not true counts.
     `annotations` are all of the input's, and are there only if a user's function is to get them.
+    `kept_apart` has the levels, such as time points, in which the batches nest.
     """
 
     counts: Counts
@@ -101,6 +105,8 @@ class Dataset:
     own_results: Mapping[str, Groups | Trajectory] = field(default_factory=dict)
     normalised: bool = False
     annotations: Table | None = None
+    kept_apart: Groups | None = None
+    batch_columns: BatchColumns = field(default_factory=BatchColumns)
 
     @classmethod
     def from_anndata(
@@ -111,7 +117,8 @@ class Dataset:
         layer: str | None = None,
         time: str | None = None,
         time_order: Sequence[str] | None = None,
-        batch: str | None = None,
+        batch: Sequence[str] = (),
+        batch_within: str | None = None,
         clusters: str | None = None,
         root: str | None = None,
         mito: str | None = None,
@@ -125,10 +132,12 @@ class Dataset:
         cells = counts.cells
         features = foreign_features(counts.genes, adata.var, keep_spike_ins=keep_spike_ins)
         totals = counts.totals(cls(counts, features=features).is_gene)
+        times = as_time(find_column(obs, time, "--time"), time_order, cells) if time else None
+        batches, kept_apart, batch_columns = read_batches(obs, batch, batch_within, time, cells)
         return cls(
             counts,
-            as_time(find_column(obs, time, "--time"), time_order, cells) if time else None,
-            as_groups(find_column(obs, batch, "--batch"), cells) if batch else None,
+            times,
+            batches,
             as_groups(find_column(obs, clusters, "--clusters"), cells) if clusters else None,
             as_root(obs, root, cells) if root else None,
             mito_table(counts, totals, obs, adata.var, mito),
@@ -136,11 +145,14 @@ class Dataset:
             features,
             {name: read_result(obs, name, cells) for name in compare},
             normalised,
+            kept_apart=kept_apart,
+            batch_columns=batch_columns,
         )
 
     def take(self, cells: np.ndarray, genes: np.ndarray) -> Dataset:
         """These cells and genes, with the cells' annotations and clusters."""
-        parts = {part: getattr(self, part) for part in ("time", "batch", "clusters", "root")}
+        names = ("time", "batch", "clusters", "root", "kept_apart")
+        parts = {part: getattr(self, part) for part in names}
         return Dataset(
             self.counts.take(cells, genes),
             **{part: groups.take(cells) for part, groups in parts.items() if groups},
@@ -157,6 +169,8 @@ class Dataset:
     def load(cls, store: Store, about: Mapping[str, Any]) -> Dataset:
         """The dataset that a study's summary describes under `input`."""
         parts = {part: store.load(key) for part, key in about["keys"].items()}
+        if "batch_within" not in about:  # stored before 0.5.0
+            parts["kept_apart"] = parts.get("time")
         return cls(**parts, normalised=about.get("normalised", False))
 
     @property
@@ -184,13 +198,14 @@ class Dataset:
         return np.where(labels >= 0, labels, np.nan)
 
     @cached_property
-    def batch_nests_in_time(self) -> bool:
-        """Whether every batch lies within one time point, so that the two cannot be told apart."""
-        if not (self.batch and self.time):
-            return False
-        pairs = np.unique([self.batch.labels, self.time.labels], axis=1)
-        batches = pairs[0, (pairs >= 0).all(axis=0)]
-        return len(set(batches)) == len(batches)
+    def batches(self) -> Batches | None:
+        """The batches as corrections and answers take them: small ones pooled, and in blocks."""
+        return batches_of(self.batch, self.kept_apart) if self.batch else None
+
+    @cached_property
+    def can_be_corrected(self) -> bool:
+        """Whether some block has several batches."""
+        return self.batches is not None and any(correctable(self.batches))
 
     @property
     def starts(self) -> np.ndarray:

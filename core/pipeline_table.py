@@ -13,6 +13,7 @@ NONE = "none"
 OWN_EMBEDDING = "own"
 # The parts of an id. Each is named after the stage that it starts with.
 PARTS = IMPUTE, NORMALIZE, REDUCE, METHOD = "impute", "normalize", "reduce", "method"
+INTEGRATE = "integrate"
 VARIATION = "variation"
 PREPROCESSING = (IMPUTE, NORMALIZE)
 
@@ -126,6 +127,11 @@ class PipelineTable:
     @property
     def methods(self) -> pd.Series:
         return self.names[METHOD]
+
+    @cached_property
+    def corrections(self) -> pd.Series:
+        """Each pipeline's batch correction, or `none`."""
+        return self.labels.reindex(columns=[INTEGRATE], fill_value=NONE)[INTEGRATE]
 
     @property
     def varied_parameters(self) -> dict[str, list[str]]:

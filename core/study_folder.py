@@ -29,6 +29,7 @@ _TEXT_COLUMNS = (
     *("embedding", "column", "group", "first", "second", "detail", "cell"),
     *("sample", "axis", "choice", "dataset", "study", "unit", "metric", "other"),
     *("lineage", "cluster", "gene", "direction", "guided", "change", "closest", "setting"),
+    *("correction", "kind", "name", "largest"),
 )
 
 

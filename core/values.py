@@ -232,6 +232,24 @@ class Groups(Clusters):
 
 
 @dataclass(frozen=True, eq=False)
+class Batches(Clusters):
+    """Each cell's batch, from 0, and its block. Differences between blocks are to be kept.
+
+    There are several `blocks` where batches nest in time points.
+    """
+
+    blocks: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._convert("blocks", np.int32, (self.n_cells,))
+
+    def take(self, cells: np.ndarray) -> Batches:
+        """Those of the given cell positions."""
+        return Batches(self.labels[cells], self.blocks[cells], cells=self.cells[cells])
+
+
+@dataclass(frozen=True, eq=False)
 class Root(Value):
     """Positions of the cells where a trajectory may start, in an order that pipelines share."""
 

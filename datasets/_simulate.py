@@ -6,6 +6,7 @@ import pandas as pd
 import scipy
 
 from ..core.errors import InputError, listing
+from ._batches import MAKE_UPS, BatchEffect, assign_batches
 
 STRUCTURES = ("line", "fork", "tree", "groups", "factors", "batches", "none")
 # Each branch's parent, and the stretch of the true position that it covers.
@@ -36,6 +37,9 @@ def simulate(
     depth: float = 3.0,
     depth_spread: float = 0.35,
     dispersion: float = 0.2,
+    n_batches: int = 1,
+    batch_effect: float = 0.6,
+    make_up: str = "even",
     seed: int = 0,
 ) -> anndata.AnnData:
     """Simulate a count matrix whose structure is known.
@@ -63,6 +67,15 @@ def simulate(
         The standard deviation of the cells' log depth.
     dispersion
         The negative binomial's φ in variance = μ + φμ².
+    n_batches
+        The number of batches that the cells are dealt into, whatever their structure.
+    batch_effect
+        The standard deviation of a batch's log fold change in each gene. Batches also differ in
+        depth, and some states respond more than others. With 0, the cells have no batch effect.
+    make_up
+        Which cells a batch gets: a fair sample (`even`); more of some groups, branches and
+        positions (`uneven`); a fair sample, but with the last group or branch, or the last fifth of
+        a line, in the first batch alone (`private`); or those of one time point (`nested`).
     seed
         Equal seeds give equal data.
 
@@ -70,7 +83,8 @@ def simulate(
     -------
     Counts in `X`. `obs` has `time` (an ordered category), `label` (the branch, group or
     batch), `size_factor`, and for a trajectory `truth`, the distance from the start between 0 and
-    1. `var` has `informative`. A fork or tree has its branches' parents in `uns["truth_branches"]`.
+    1. With several batches it has `batch`, and `private` if there are such cells. `var` has
+    `informative`. A fork or tree has its branches' parents in `uns["truth_branches"]`.
 
     Examples
     --------
@@ -79,6 +93,10 @@ def simulate(
     """
     if structure not in STRUCTURES:
         raise InputError(f"Unknown structure {structure!r}. Choose from {listing(STRUCTURES)}.")
+    if make_up not in MAKE_UPS:
+        raise InputError(f"Unknown make_up {make_up!r}. Choose from {listing(MAKE_UPS)}.")
+    if n_batches < (fewest := n_times if make_up == "nested" else 1):
+        raise InputError(f"n_batches must be at least {fewest} for this make_up, not {n_batches}.")
     rng = np.random.default_rng(seed)
     position = rng.random(n_cells)
     n_informative = int({"none": 0, "batches": 1}.get(structure, _INFORMATIVE_SHARE) * n_genes)
@@ -90,19 +108,29 @@ def simulate(
     baseline = rng.normal(0, 1.4, n_genes)
     size_factor = rng.lognormal(0, depth_spread, n_cells)
 
+    # A generator of their own, so that the cells are the same with and without batches.
+    dealing, batches = np.random.default_rng([seed, 1]), None
+    if n_batches > 1:
+        day = _days(position, n_times, dealing)
+        private = _private(label, position) & (make_up == "private")
+        batch = assign_batches(make_up, n_batches, label, position, day, private, dealing)
+        batches = BatchEffect.of(batch, effect, n_genes, batch_effect, dealing)
+        size_factor *= batches.depth
+
     blocks = []
     for rows in np.array_split(np.arange(n_cells), 1 + n_cells * n_genes // 5_000_000):
         log_mean = np.tile(baseline, (len(rows), 1))
         log_mean[:, informative] += signal * effect[rows]
+        log_mean += batches.log_fold_changes(rows) if batches else 0
         mean = scipy.special.softmax(log_mean, axis=1) * depth * n_genes * size_factor[rows, None]
         counts = rng.poisson(rng.gamma(1 / dispersion, mean * dispersion))
         blocks.append(scipy.sparse.csr_matrix(counts.astype(np.int32)))
 
-    sampled_at = np.argsort(np.argsort(position + rng.normal(0, 0.08, n_cells)))
+    day = day if batches else _days(position, n_times, rng)
     days = [f"day {2 * index}" for index in range(n_times)]
     obs = pd.DataFrame(
         {
-            "time": pd.Categorical.from_codes(sampled_at * n_times // n_cells, days, ordered=True),
+            "time": pd.Categorical.from_codes(day, days, ordered=True),
             "label": pd.Categorical(label),
             "size_factor": size_factor,
         },
@@ -110,12 +138,26 @@ def simulate(
     )
     if structure in _BRANCHES:
         obs["truth"] = position
+    if batches:
+        obs["batch"] = pd.Categorical([f"batch {index + 1}" for index in batch])
+        obs = obs.assign(private=private) if private.any() else obs
     var = pd.DataFrame({"informative": informative}, index=[f"gene{i}" for i in range(n_genes)])
     parents = {
         name: parent for name, (parent, *_) in _BRANCHES.get(structure, {}).items() if parent
     }
     uns = {"truth_branches": {"column": "label", "parents": parents}} if parents else {}
     return anndata.AnnData(scipy.sparse.vstack(blocks, format="csr"), obs=obs, var=var, uns=uns)
+
+
+def _days(position: np.ndarray, n_times: int, rng: np.random.Generator) -> np.ndarray:
+    sampled_at = np.argsort(np.argsort(position + rng.normal(0, 0.08, len(position))))
+    return sampled_at * n_times // len(position)
+
+
+def _private(label: np.ndarray, position: np.ndarray) -> np.ndarray:
+    """The last group or branch, or where there is only one, the last fifth."""
+    kinds = [name for name in np.unique(label) if name != "trunk"]
+    return label == kinds[-1] if len(kinds) > 1 else position > 0.8
 
 
 def _apart(

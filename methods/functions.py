@@ -12,7 +12,8 @@ from pydantic import Field
 
 from ..core.errors import AnalysisError, InputError, listing
 from ..core.packed_annotations import annotate
-from ..core.values import Components, Counts, Embedding, Expression, Table, Value
+from ..core.pipeline_table import INTEGRATE
+from ..core.values import Batches, Components, Counts, Embedding, Expression, Table, Value
 from . import slots
 from .library import drawn_seed, seeded_globals
 from .plugin import Cost, Plugin, Spec
@@ -22,6 +23,7 @@ from .stages import stages_by_name
 
 _SEEDS = ("seed", "random_state", "rng")
 _INPUTS = {kind.__name__.lower(): kind for kind in (Counts, Expression, Components, Embedding)}
+_USUAL_INPUTS = {"select": "expression", INTEGRATE: "components", "reduce": "expression"}
 _ANY_PLAIN = Annotated[int | float | bool | str | None, Field(union_mode="left_to_right")]
 _TYPES: dict[type, Any] = {
     bool: bool,
@@ -47,15 +49,17 @@ def step[Function: Callable[..., Any]](
     ----------
     stage
         What it returns. `clusters`: a label per cell. `trajectory`: a pseudotime per cell.
-        `reduce`: cells × coordinates. `select`: a true or false per gene, or genes' names.
+        `integrate`, `reduce`: cells × coordinates.
+        `select`: a true or false per gene, or genes' names.
         `impute`, `normalize`: a matrix. `cell_filter`, `gene_filter`: a true or false for each.
         The last five may instead change the AnnData, as scanpy's functions do.
     name
         Its name in pipeline ids; by default, the function's.
     takes
         What `X` holds: `counts`, `expression`, `components` or `embedding`. By default that is
-        counts, but expression for `select` and `reduce`. With expression, `layers["counts"]` has
-        the counts.
+        counts, but expression for `select` and `reduce`, and components for `integrate`. With
+        expression, `layers["counts"]` has the counts. `integrate` gets `obs["batch"]`, and
+        `obs["batch_block"]`, whose differences it should keep.
 
     Examples
     --------
@@ -98,7 +102,7 @@ def name_of(function: Callable[..., Any]) -> str:
             name=name,
             version=1,
             takes=kind,
-            needs=("counts",) if kind is Expression else (),
+            needs=("counts",) if kind is Expression else ("batch",) if stage == INTEGRATE else (),
             honours=("annotations",),
             takes_normalised=True,
             blockwise=True,
@@ -126,6 +130,7 @@ class FunctionStep:
         seed: int | None = None,
         annotations: Table | None = None,
         counts: Counts | None = None,
+        batch: Batches | None = None,
     ) -> Value:
         """With a `seed`, which adds to its own, it runs as written. Otherwise its seed is drawn and
         the cells are shuffled, which also tests a function that has no seed to change."""
@@ -136,6 +141,8 @@ class FunctionStep:
             adata.layers[slots.COUNTS] = slots.matrix_of(counts)
         if annotations:
             annotate(adata, annotations)
+        if batch:
+            slots.put(adata, batch, "batch")
         if seed is None:
             adata, seed = adata[rng.permutation(adata.n_obs)].copy(), drawn_seed(rng)
         seeds = {key: (own + seed) % 2**31 for key, own in self._seeds.items()}
@@ -156,7 +163,7 @@ def _input_type(stage: str, takes: str | None) -> type[Value]:
     allowed = {
         name: kind for name, kind in _INPUTS.items() if kind in stages_by_name()[stage].takes
     }
-    takes = takes or ("expression" if stage in ("select", "reduce") else "counts")
+    takes = takes or _USUAL_INPUTS.get(stage, "counts")
     if takes not in allowed:
         raise ValueError(f"at this stage it takes {listing(allowed)}, not {takes!r}")
     return allowed[takes]

@@ -36,7 +36,8 @@ def recipe[Method: Callable[..., None]](*libraries: str, cost: Cost) -> Callable
     """Mark `by_library(self, adata, …)`. It may also take any of:
 
     `seed`, an integer; `basis`, the key in `obsm` of its input; `key`, the key of its result;
-    `n_hvg`, how many genes to select; and `is_log`, whether `X` holds the plain log normalisation.
+    `n_hvg`, how many genes to select; `batch_key`, the column of its batches, or None; and
+    `is_log`, whether `X` holds the plain log normalisation.
     """
 
     def decorate(method: Method) -> Method:
@@ -109,6 +110,7 @@ class LibraryStep:
             slots.put(adata, value, need)
         n_hvg = min(n_hvg or adata.n_vars, adata.n_vars)
         known = {"seed": seed, "basis": basis, "key": key, "n_hvg": n_hvg, "is_log": False}
+        known["batch_key"] = "batch" if "batch" in needs else None
         wanted = inspect.signature(self.by_library).parameters
         with seeded_globals(seed), quietly():
             self.by_library(adata, **{name: known[name] for name in known if name in wanted})

@@ -132,6 +132,8 @@ class Pipeline:
                 and len(held) > 1
             ):
                 return f"{spec.name} takes the counts as they are, so earlier stages are none"
+            if spec.gives is Components and stage == [*self.choices][-1] and self.n_parts > 2:
+                return f"{spec.name} gives components, which no later stage takes"
             fitting = [n for n, value in enumerate(held.values()) if _serves(value, spec.takes)]
             wanted = spec.takes.__name__.lower()
             if not fitting:

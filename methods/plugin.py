@@ -60,6 +60,7 @@ class Spec:
     denoises: bool = False
     takes_normalised: bool = False
     blockwise: bool = False
+    centres: bool = False
     scores: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     by: tuple[str, ...] = ()

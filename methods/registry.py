@@ -40,6 +40,7 @@ def register[Class: Runnable](
     denoises: bool = False,
     takes_normalised: bool = False,
     blockwise: bool = False,
+    centres: bool = False,
     scores: tuple[str, ...] | None = None,
     libraries: tuple[str, ...] = (),
     by: tuple[str, ...] = (),
@@ -51,8 +52,8 @@ def register[Class: Runnable](
     Parameters
     ----------
     stage
-        `cell_filter`, `gene_filter`, `impute`, `normalize`, `select`, `reduce`, `clusters` or
-        `trajectory`.
+        `cell_filter`, `gene_filter`, `impute`, `normalize`, `select`, `integrate`, `reduce`,
+        `clusters` or `trajectory`.
     name
         Its name in pipeline ids: lower-case letters, digits and underscores.
     version
@@ -73,6 +74,8 @@ def register[Class: Runnable](
         Whether TPM and the like may stand in for its counts. Else `--normalised` skips it.
     blockwise
         True promises that `run` reads `Expression` by `blocks()`, so it is never made dense.
+    centres
+        True gives a batch correction the components of genes that are centred in each batch.
     scores
         How two of its results are compared, where that differs from the default.
     libraries
@@ -119,6 +122,7 @@ def register[Class: Runnable](
             denoises=denoises,
             takes_normalised=takes_normalised,
             blockwise=blockwise,
+            centres=centres,
             scores=scores,
             libraries=libraries,
             by=by,

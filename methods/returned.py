@@ -9,6 +9,7 @@ from ..core.errors import AnalysisError, listing
 from ..core.trajectory import Trajectory
 from ..core.values import (
     Clusters,
+    Components,
     Counts,
     Embedding,
     Expression,
@@ -29,6 +30,7 @@ _EXAMPLES: dict[type[Value], str] = {
     Clusters: 'a label per cell, such as adata.obs["leiden"]',
     Trajectory: 'a pseudotime per cell, such as adata.obs["dpt_pseudotime"]',
     Embedding: 'cells × coordinates, such as adata.obsm["X_umap"]',
+    Components: 'cells × coordinates, such as adata.obsm["X_pca_harmony"]',
     GeneRanking: 'a true or false per gene, such as adata.var["highly_variable"], or their names',
     KeptCells: "a true or false per cell",
     KeptGenes: "a true or false per gene",
@@ -78,6 +80,8 @@ class _Reader:
             return Counts(matrix, cells=data.cells, genes=data.genes)
         if returned is None:
             raise self.refusal("returned nothing, or a whole AnnData")
+        if gives is Components:
+            return Components(self._by_cell(returned, 2), data.n_genes, cells=data.cells)
         if gives is Embedding:
             return Embedding(self._by_cell(returned, 2), cells=data.cells)
         values = self._by_cell(returned, 1)

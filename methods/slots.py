@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy
 
+from ..core.batches.design import renumbered
 from ..core.implicit import ImplicitExpression
 from ..core.sparse import to_sparse
 from ..core.trajectory import Trajectory
 from ..core.values import (
+    Batches,
     Clusters,
     Components,
     Counts,
@@ -55,6 +57,9 @@ def put(adata: AnnData, value: Value, key: str) -> None:
             adata.obsm[key] = value.values.copy()
         case Groups():
             adata.obs[key] = pd.Categorical.from_codes(value.labels, value.names)
+        case Batches():
+            for name, labels in ((key, value.labels), (f"{key}_block", value.blocks)):
+                put(adata, Clusters(labels, cells=value.cells), name)
         case Clusters():
             names = np.unique(value.labels[value.labels >= 0])
             codes = np.where(value.labels < 0, -1, np.searchsorted(names, value.labels))
@@ -99,6 +104,9 @@ def get(adata: AnnData, kind: type[Value], key: str) -> Any:
     if kind is Trajectory:
         return Trajectory.line(adata.obs[key], cells=cells, replicates=adata.obsm.get(RUNS))
     labels = adata.obs[key].astype("category").cat
+    if kind is Batches:
+        blocks = adata.obs.get(f"{key}_block", np.zeros(adata.n_obs))
+        return Batches(renumbered(labels.codes), renumbered(np.asarray(blocks)), cells=cells)
     if kind is Groups:
         return Groups(labels.codes, labels.categories.to_numpy(str), cells=cells)
     return Clusters(labels.codes, cells=cells)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..core.pipeline_table import IMPUTE, METHOD, NORMALIZE, REDUCE
+from ..core.pipeline_table import IMPUTE, INTEGRATE, METHOD, NORMALIZE, REDUCE
 from ..core.trajectory import Trajectory
 from ..core.values import (
     Clusters,
@@ -89,6 +89,7 @@ STAGES = [
     Stage("normalize", "normalisation", NORMALIZE, (Counts,), (Expression,)),
     Stage("select", "gene selection", NORMALIZE, (Expression, Counts), (GeneRanking,),
           optional=True, usual="dispersion"),
+    Stage(INTEGRATE, "batch correction", NORMALIZE, (Components,), (Components,), optional=True),
     Stage("reduce", "embedding", REDUCE, (Components, Expression, Counts), (Embedding,)),
     Stage("clusters", "clustering", METHOD, _METHOD_INPUTS, (Clusters,)),
     Stage("trajectory", "trajectory inference", METHOD, _METHOD_INPUTS, (Trajectory, Transport)),

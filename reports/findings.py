@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..analyses.axes import by_changed_axis
 from ..analyses.repeatability import ALL_TRAJECTORIES, by_method
+from ..core.batches.design import FEWEST_CELLS
 from ..core.pipeline_table import PipelineTable
 from ..core.study_folder import StudyFolder
 
@@ -67,7 +68,8 @@ def failure_causes(analyses: pd.DataFrame, status: str = "failed") -> list[dict[
 
 def lost_groups(groups: pd.DataFrame) -> list[str]:
     """A sentence for each group of which some subset loses over half."""
-    lost = groups[2 * groups["kept"] < groups["total"]]
+    is_tiny_batch = (groups["column"] == "batch") & (groups["total"] < FEWEST_CELLS)
+    lost = groups[(2 * groups["kept"] < groups["total"]) & ~is_tiny_batch]
     return [
         f"Over half of {str(group)!r} ({column}) is lost in {', '.join(rows['subset'])}: as few as "
         f"{rows['kept'].min()} of its {rows['total'].iloc[0]} cells remain."

@@ -14,12 +14,13 @@ from .stored_study import StoredStudy
 
 @dataclass(frozen=True)
 class Card:
-    """An answer in sentences, for the page, the terminal and a notebook."""
+    """An answer in sentences, for the page, the terminal and a notebook, and a command to run."""
 
     question: str
     short: str
     sentences: list[str]
     warnings: list[str] = field(default_factory=list)
+    command: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

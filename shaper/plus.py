@@ -11,7 +11,7 @@ from ..core.numerics.neighbors import nearest_among
 from ..core.numerics.ranks import unit_interval, unit_lengths
 from ..core.numerics.splines import rank_basis
 from ..core.numerics.tsne import tsne_layout
-from ..core.values import Counts
+from ..core.values import Batches, Counts
 from .consensus import combine_orderings, displacement
 from .ensemble import shape
 from .signal_space import choose_sample, on_principal_axes, signal_space
@@ -39,6 +39,7 @@ class Ordering:
 def order_counts(
     counts: Counts,
     *,
+    batches: Batches | None = None,
     max_cells: int = MAX_CELLS,
     max_genes: int = MAX_GENES,
     rng: np.random.Generator,
@@ -51,7 +52,7 @@ def order_counts(
         raise AnalysisError(f"an ordering needs at least {_MIN_SIZE} cells and genes with counts")
     if empty.any():
         note(f"{empty.sum()} cells have no counts, and so no pseudotime")
-    points = signal_space(counts.values, sample, genes, rng)
+    points = signal_space(counts.values, sample, genes, rng, batches)
 
     draft = _members(points[sample], rng, with_maps=False)
     points = _against_scatter(points, sample, combine_orderings(draft).mean)

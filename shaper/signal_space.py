@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
+from ..core.batches.alignment import align, spare_axes
+from ..core.batches.design import centre_batches
 from ..core.errors import AnalysisError
 from ..core.hashing import scrambled_order
 from ..core.numerics.linalg import left_singular_pairs
 from ..core.numerics.ranks import unit_ranks, unit_rows
 from ..core.numerics.variable_genes import median_depth, sparse_logs, variable_genes
-from ..core.values import Counts
+from ..core.values import Batches, Counts
 
 _N_COMPONENTS = 30
 _NOISE_WEIGHT = 0.1  # of the noise level: what a component with no signal keeps
@@ -87,7 +89,11 @@ def project_cells(
 
 
 def signal_space(
-    counts: scipy.sparse.csr_array, sample: np.ndarray, genes: np.ndarray, rng: np.random.Generator
+    counts: scipy.sparse.csr_array,
+    sample: np.ndarray,
+    genes: np.ndarray,
+    rng: np.random.Generator,
+    batches: Batches | None = None,
 ) -> np.ndarray:
     """Components of every cell's ranks and logs of `genes`, learnt from the cells in `sample`.
 
@@ -96,16 +102,20 @@ def signal_space(
     learnt_from, views = block_of(counts, sample, genes), []
     for profile in (unit_ranks, log_profile(learnt_from)):
         values = without_depth(profile, learnt_from, rng)
-        lengths, loadings = principal_axes(values, _N_COMPONENTS)
+        lengths, loadings = principal_axes(values, _N_COMPONENTS + spare_axes(batches))
         if not len(lengths):
             continue
+        scores = project_cells(counts, sample, genes, profile, loadings)
+        if batches and (alignment := align(scores, batches, sample, rng)).moved:
+            centre_batches(values, batches.take(sample))
+            scores = on_principal_axes(alignment.points, sample)
+            lengths = np.maximum(np.linalg.norm(scores[sample], axis=0), 1e-4)
+        scores, lengths = scores[:, :_N_COMPONENTS], lengths[:_N_COMPONENTS]
         # Shuffling each gene leaves only noise, whose largest component is the level to beat.
         noise = left_singular_pairs(rng.permuted(values, axis=0, out=values), 1)[0][0]
         signal = np.sqrt(np.maximum(lengths**2 - noise**2, 0) + (_NOISE_WEIGHT * noise) ** 2)
         # The square root stops one strong factor from drowning a process that spans several.
-        views.append(
-            project_cells(counts, sample, genes, profile, loadings) / lengths * np.sqrt(signal)
-        )
+        views.append(scores / lengths * np.sqrt(signal))
     if not views:
         raise AnalysisError("the cells do not differ in expression, apart from their depth")
     return on_principal_axes(np.hstack(views), sample)[:, :_N_COMPONENTS]

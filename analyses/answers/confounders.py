@@ -70,8 +70,8 @@ class Confounders:
             "doublet": doublet,
         }
         variables = {name: Variable.numbers(v) for name, v in numbers.items() if v.size}
-        if data.batch:
-            variables["batch"] = Variable.labels(data.batch.labels)
+        if data.batches:
+            variables["batch"] = Variable.labels(data.batches.labels)
         return cls(variables, components)
 
     def strengths(self, result: Variable) -> dict[str, float]:

@@ -21,10 +21,13 @@ class StudyPlan(Protocol):
     """A study's plan, as far as answers see it. The most lenient subset comes first.
 
     `outsiders` are the ids of pipelines that are there only to be audited, and so have no vote.
+    `source` is the input's path, if it has one.
     """
 
     @property
     def dataset(self) -> Dataset: ...
+    @property
+    def source(self) -> str | None: ...
     @property
     def seed(self) -> int: ...
     @property

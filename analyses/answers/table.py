@@ -11,6 +11,7 @@ from .interface import Answer
 # In the order in which the report and the terminal give them.
 ANSWERS = [
     "audit",
+    "batches",
     "structure",
     "noise_floor",
     "attribution",

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from ...core.batches.design import FEWEST_CELLS
 from ...methods.subset import Subset
 from .interface import StudyResults
 from .structure.answer import structure_of
@@ -22,6 +23,7 @@ def votes_of(results: StudyResults) -> pd.DataFrame:
         for column in ("time", "batch", "clusters", "root")
         if (annotation := getattr(plan.dataset, column))
         for label, name in enumerate(annotation.names)
+        if column != "batch" or np.count_nonzero(annotation.labels == label) >= FEWEST_CELLS
     }
     labels = np.full(plan.dataset.counts.n_cells, -1)
     labels[plan.subsets[0].cells] = results.shared(structure_of).preliminary

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from ...core.batches.alignment import Alignment, align
 from ...core.numerics.ranks import unit_lengths
+from ...core.values import Batches
 from ...shaper.signal_space import (
     block_of,
     log_profile,
+    on_principal_axes,
     principal_axes,
     project_cells,
     without_depth,
@@ -33,15 +36,34 @@ class Halves:
         sample: np.ndarray,
         genes: np.ndarray,
         rng: np.random.Generator,
+        n_spare: int = 0,
     ) -> Halves:
         """Each half's principal components for every cell, learnt from `sample`."""
         scores = []
         for half in (genes[::2], genes[1::2]):
             learnt_from = block_of(counts, sample, half)
             profile = log_profile(learnt_from)
-            _, axes = principal_axes(without_depth(profile, learnt_from, rng), _MAX_COMPONENTS)
+            values = without_depth(profile, learnt_from, rng)
+            _, axes = principal_axes(values, _MAX_COMPONENTS + n_spare)
             scores.append(project_cells(counts, sample, half, profile, axes))
         return cls(*scores)
+
+    def aligned(
+        self, batches: Batches, sample: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Halves, Alignment]:
+        """With the batches brought together, and without the spare axes.
+
+        Both halves decide which cells are alike, and each is then corrected from its own values.
+        """
+        alignment = align(np.hstack([self.first, self.second]), batches, sample, rng)
+        halves = np.hsplit(alignment.points, [self.n_axes])
+        if alignment.moved:
+            halves = [on_principal_axes(half, sample) for half in halves]
+        return Halves(*halves).take(n_axes=_MAX_COMPONENTS), alignment
+
+    def share_in(self, basis: np.ndarray) -> float:
+        """The share of the signal on paired axes that these orthonormal columns explain."""
+        return float(np.clip(1 - self.less(basis).signal.sum() / (self.signal.sum() or 1), 0, 1))
 
     @property
     def mean(self) -> np.ndarray:

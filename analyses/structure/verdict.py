@@ -1,16 +1,18 @@
 """The verdict: `continuous`, `groups` or `none`, with its evidence."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import scipy
 
+from ...core.batches.alignment import spare_axes
+from ...core.batches.design import batch_basis, renumbered
 from ...core.numerics.neighbors import nearest_among
 from ...core.numerics.splines import rank_basis
 from ...core.trajectory import Trajectory
-from ...core.values import Clusters, Counts, Table
+from ...core.values import Batches, Counts, Table
 from ...shaper.signal_space import choose_sample
 from ..cell_cycle import cycle_scores
 from .branches import find_branching
@@ -20,11 +22,13 @@ from .paths import N_AXES, misfit_ratio, path_threshold
 from .skeleton import Skeleton
 
 CONTINUOUS, GROUPS, NONE = "continuous", "groups", "none"
+BATCHES = "batches"  # why the verdict is `groups`
 MAIN_PART = 2 / 3  # Tuned: the share of cells in one part, for the rest to count as a minority.
 MAX_CELLS, _MAX_GENES = 2000, 3000  # Budget.
 _GAP_AXES = 10  # Tuned.
 _ONE_AXIS = 0.85  # Tuned: a share of the signal.
 _ALL_BATCH = 0.85  # Tuned: a share of the signal.
+_MOSTLY_BATCH = 0.5  # Convention: the same.
 _CELLS_PER_CLUSTER, _MOST_CLUSTERS = 30, 12  # Convention: the clusters that a subset must keep.
 _NETWORK = ("edges", "lengths", "edge", "offset")
 
@@ -35,6 +39,7 @@ class Structure:
 
     `components` and `points` place every cell: by each half of the genes, and on the axes that
     they share. `parts` labels separate groups. `tree` is a coarse tree through a continuum.
+    All of these have the batches aligned, apart from the `unmatched` cells' batches.
     """
 
     verdict: str
@@ -45,6 +50,7 @@ class Structure:
     parts: np.ndarray
     tree: Trajectory | None = None
     lineage_support: dict[int, float] = field(default_factory=dict)
+    unmatched: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
 
     @property
     def n_lineages(self) -> int:
@@ -64,6 +70,7 @@ class Structure:
             [self.verdict, self.because, self.evidence, self.lineage_support], default=float
         )
         arrays = {"text": np.array(text), "points": self.points, "parts": self.parts}
+        arrays["unmatched"] = self.unmatched
         network = {name: getattr(self.tree, name) for name in _NETWORK} if self.tree else {}
         return Table(arrays | vars(self.components) | network)
 
@@ -77,9 +84,8 @@ class Structure:
             )
         components = Halves(arrays["first"], arrays["second"])
         support = {int(n): share for n, share in support.items()}
-        return cls(
-            verdict, because, evidence, components, arrays["points"], arrays["parts"], tree, support
-        )
+        points, parts, unmatched = (arrays[name] for name in ("points", "parts", "unmatched"))
+        return cls(verdict, because, evidence, components, points, parts, tree, support, unmatched)
 
     def facts(self) -> dict[str, Any]:
         """The verdict and its evidence as plain values."""
@@ -92,13 +98,58 @@ class Structure:
 
 
 def judge_structure(
-    counts: Counts, *, batch: np.ndarray | None = None, rng: np.random.Generator
+    counts: Counts, *, batch: Batches | None = None, rng: np.random.Generator
 ) -> Structure:
-    """Test for signal beyond depth, then for gaps, and then for a path rather than a cloud."""
+    """Align any batches. Then test for signal beyond depth, for gaps, and for a path."""
     sample, genes = choose_sample(counts, MAX_CELLS, _MAX_GENES)
-    components = Halves.of(counts.values, sample, genes, rng)
+    components = Halves.of(counts.values, sample, genes, rng, spare_axes(batch))
     depth = counts.totals()[sample], counts.genes_per_cell()[sample]
     technical = np.column_stack([*(rank_basis(values, 5) for values in depth), *np.log(depth)])
+    if batch is None or not (between := batch_basis(batch.take(sample))).size:
+        return _judged(counts, components, sample, technical, rng)
+
+    aligned, alignment = components.aligned(batch, sample, rng)
+    before, after = (each.paired(sample)[0].take(sample) for each in (components, aligned))
+    # A batch effect grows with depth, since shallow cells show less of everything.
+    by_depth = between * np.log(depth[1] / np.median(depth[1]))[:, None]
+    structure = _judged(counts, aligned, sample, np.hstack([technical, between, by_depth]), rng)
+    shares = {"batch": before.share_in(between), "batch_left": after.share_in(between)}
+    structure = replace(
+        structure,
+        evidence=structure.evidence | shares | {"aligned": alignment.moved},
+        unmatched=np.flatnonzero(alignment.unmatched),
+    )
+    is_only_batches = shares["batch_left"] >= _ALL_BATCH and structure.verdict != GROUPS
+    if is_only_batches or (structure.because == "no signal" and shares["batch"] >= _MOSTLY_BATCH):
+        return _of_batches(structure, renumbered(batch.labels))
+    return structure
+
+
+def _of_batches(structure: Structure, labels: np.ndarray) -> Structure:
+    """The verdict where the batches are all that sets cells apart."""
+    sizes = {
+        "parts": int(labels.max()) + 1,
+        "largest_part": np.bincount(labels).max() / len(labels),
+    }
+    kept = {k: v for k, v in structure.evidence.items() if k not in ("misfit", "threshold")}
+    return replace(
+        structure,
+        verdict=GROUPS,
+        because=BATCHES,
+        evidence=kept | sizes,
+        parts=labels,
+        tree=None,
+        lineage_support={},
+    )
+
+
+def _judged(
+    counts: Counts,
+    components: Halves,
+    sample: np.ndarray,
+    technical: np.ndarray,
+    rng: np.random.Generator,
+) -> Structure:
     residual = components.take(sample).less(scipy.linalg.orth(technical, 1e-8))
     beyond_depth, agreement, chance = residual.directions().paired()
     everyone = components.paired(sample)[0]
@@ -118,15 +169,9 @@ def judge_structure(
         evidence["cycle"] = max(
             np.sqrt(_explained(score[:, None], leading)) for score in cycle[sample].T
         )
-    if batch is not None:
-        basis = scipy.linalg.orth(1.0 * (batch[sample, None] == np.unique(batch[sample])))
-        evidence["batch"] = 1 - halves.less(basis).signal.sum() / halves.signal.sum()
     labels, because = separate_parts(halves, rng), "gaps"
-    if np.mean(labels == 0) >= MAIN_PART:
-        if evidence.get("batch", 0) >= _ALL_BATCH and batch is not None:
-            labels, because = np.unique(batch[sample], return_inverse=True)[1], "batches"
-        elif (masses := point_masses(halves, rng)) is not None:
-            labels, because = masses, "point masses"
+    if np.mean(labels == 0) >= MAIN_PART and (masses := point_masses(halves, rng)) is not None:
+        labels, because = masses, "point masses"
     parts = labels[nearest_among(points, points[sample], 1)[:, 0]]
     evidence |= {
         "parts": int(labels.max()) + 1,
@@ -154,10 +199,10 @@ def judge_structure(
 
 
 def structure_table(
-    *, counts: Counts, batch: Clusters | None = None, rng: np.random.Generator
+    *, counts: Counts, batch: Batches | None = None, rng: np.random.Generator
 ) -> Table:
     """`judge_structure` as a step of a study."""
-    return judge_structure(counts, batch=batch.labels if batch else None, rng=rng).to_table()
+    return judge_structure(counts, batch=batch, rng=rng).to_table()
 
 
 def _explained(values: np.ndarray, by: np.ndarray) -> float:

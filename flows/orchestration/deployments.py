@@ -31,6 +31,8 @@ from ..study import study_flow
 def _as_form_field(option: NamedOption) -> tuple[Any, Any]:
     empty = {str: "", bool: False}.get(option.kind)
     kind = option.kind | None if empty is None else option.kind
+    if option.kind == list[str]:  # a single value stands for a list of one
+        kind = list[str] | str | None
     return Annotated[kind, Field(description=option.about.help)], empty
 
 

@@ -92,10 +92,17 @@ def _basis(
         [code_digest(code) for code in (conclude, *(each.conclude for each in answers().values()))],
         (plan.to_toml(), plan.notes, plan.dataset.keys),
         [fingerprint(own) for own in plan.dataset.own_results.values()],
+        _batch_columns(plan),
         analyses.to_csv(),
         [step.key for step in (*comparisons.steps, *(step for _, step in plan.answer_steps))],
         outcomes.failures,
     )
+
+
+def _batch_columns(plan: Plan) -> list[object]:
+    columns = plan.dataset.batch_columns
+    named = [(name, fingerprint(own)) for name, own in (columns.given | columns.suspects).items()]
+    return [*named, columns.within, columns.conditions, plan.source if columns.suspects else None]
 
 
 def _analysis_row(analysis: Analysis, seed: int, outcomes: StepOutcomes) -> dict[str, Any]:

@@ -21,17 +21,22 @@ from ...methods.stages import joining_stages
 from ..settings.options import Settings
 from ..settings.presets import preset_variations
 from ..settings.resolving import usual_selection
+from .corrections import with_corrections
 
 MAX_PIPELINES = 2000
 _Part = tuple[Choice | None, ...]
 
 
-def pipelines_of(settings: Settings) -> list[Pipeline]:
-    """Every combination in the grid whose stages fit together, grouped by preprocessing."""
+def pipelines_of(settings: Settings, *, corrected: bool = False) -> list[Pipeline]:
+    """Every combination in the grid whose stages fit together, grouped by preprocessing.
+
+    They are `corrected` where there are batches to correct.
+    """
     crossed = _within_limit(_combinations(settings), 10 * MAX_PIPELINES)
     varied = _within_limit(_variations(crossed, settings), 10 * MAX_PIPELINES)
     usual = usual_selection(settings)
-    candidates = {p.id: p for p in (each.unsaid(usual) for each in (*crossed, *varied))}
+    listed = with_corrections(crossed, varied, settings) if corrected else (*crossed, *varied)
+    candidates = {p.id: p for p in (each.unsaid(usual) for each in listed)}
     used = {plugin.spec.name for pipeline in crossed for plugin in pipeline.plugins}
     for key, texts in {METHOD: settings.grid.method, **(settings.grid.model_extra or {})}.items():
         choices = (

@@ -40,6 +40,7 @@ class Plan:
     """`notes` are those from reading the input, and `files` the user's files that were read.
 
     `outsiders` are the ids of the `audited` pipelines that the grid would not have had.
+    `source` is the input's path as it was given.
     """
 
     dataset: Dataset
@@ -50,6 +51,7 @@ class Plan:
     files: tuple[Path, ...] = ()
     audited: tuple[Pipeline, ...] = ()
     outsiders: frozenset[str] = frozenset()
+    source: str | None = None
     _builders: dict[tuple[str, int, bool], StepBuilder] = field(default_factory=dict)
 
     @property
@@ -108,7 +110,8 @@ class Plan:
     def libraries(self) -> list[str]:
         """The distributions whose versions decide the results."""
         scrublet = [create("doublets")] if self.scores_doublets else []
-        return engine_libraries([*self.plugins.values(), *scrublet], self.settings)
+        harmony = [create("harmony")] if self.dataset.can_be_corrected else []
+        return engine_libraries([*self.plugins.values(), *scrublet, *harmony], self.settings)
 
     @property
     def scores_doublets(self) -> bool:
@@ -148,12 +151,19 @@ class Plan:
         return [
             f"Input: {counts.n_cells:,} cells × {len(counts.genes):,} genes",
             *([f"Time order: {' < '.join(time.names)}"] if time else []),
+            *([self._batch_line()] if self.dataset.batch else []),
             *(f"Note: {text}" for text in self.notes),
             f"Grid: {counted(len(self.subsets), 'subset')} ({len(self.distinct_subsets)} distinct) "
             f"× {len(self.pipelines)} pipelines = {len(self.analyses):,} analyses",
             *(f"Skipped ({n} analyses): {reason}." for reason, n in self.skip_reasons().items()),
             *(f"Warning: {text}" for text in lost_groups(self.group_table())),
         ]
+
+    def _batch_line(self) -> str:
+        batch, columns = self.dataset.batch, self.dataset.batch_columns
+        assert batch
+        within = f", corrected only within {columns.within!r}" if columns.within else ""
+        return f"Batches: {len(batch.names):,} in {' × '.join(columns.given)!r}{within}"
 
     def skip_reasons(self) -> Counter[str]:
         """How many analyses are skipped for each reason."""
@@ -199,7 +209,8 @@ def plan_study(source: Source, options: Mapping[str, Any]) -> Plan:
     with collect_notes() as notes:
         dataset, adata, obs = read_dataset(source, settings)
         require_enough(dataset.counts)
-        grid, audited = pipelines_of(settings), audited_pipelines(settings)
+        grid = pipelines_of(settings, corrected=dataset.can_be_corrected)
+        audited = audited_pipelines(settings)
         outsiders = frozenset({p.id for p in audited} - {p.id for p in grid})
         pipelines = [*grid, *(pipeline for pipeline in audited if pipeline.id in outsiders)]
         used = [plugin for pipeline in pipelines for plugin in pipeline.plugins]
@@ -207,7 +218,10 @@ def plan_study(source: Source, options: Mapping[str, Any]) -> Plan:
         subsets = subsets_of(dataset, settings)
         note_missing_libraries(used, settings)
     files = tuple(Path(file) for file in (source, settings.obs) if isinstance(file, str | Path))
-    plan = Plan(dataset, settings, pipelines, subsets, tuple(notes), files, (*audited,), outsiders)
+    path = str(source) if isinstance(source, str | Path) else None
+    plan = Plan(
+        dataset, settings, pipelines, subsets, (*notes,), files, (*audited,), outsiders, path
+    )
     for pipeline in audited:
         if reason := plan.analysis(pipeline, subsets[0]).skipped:
             raise InputError(f"--audit: {pipeline.id} cannot run: {reason}.")

@@ -12,7 +12,7 @@ from ...core.code_digest import code_digest
 from ...core.dataset import Dataset
 from ...core.errors import InputError
 from ...core.hashing import digest, scrambled_order
-from ...core.pipeline_table import NORMALIZE, PARTS, PREPROCESSING, REDUCE
+from ...core.pipeline_table import INTEGRATE, NORMALIZE, PARTS, PREPROCESSING, REDUCE
 from ...core.steps import Step, store_key
 from ...core.values import (
     Clusters,
@@ -152,14 +152,25 @@ class StepBuilder:
         for need in (*spec.needs, *spec.honours):
             if not spec.uses(need, given=getattr(self.dataset, need) is not None):
                 continue
-            if need == "clusters":
+            if need == "batch" and spec.gives is GeneRanking and need not in spec.needs:
+                inputs |= self._selecting_within(pipeline)
+            elif need == "clusters":
                 inputs[need] = self._clusters(latest, spec, pipeline)
             else:
                 inputs[need] = latest[Counts] if need == "counts" else self._given(need)
         arguments = {}
         if spec.gives is GeneRanking and isinstance(in_engine(plugin, self.settings), LibraryStep):
             arguments = _gene_limit(self._component_settings(pipeline))
-        return self._step(plugin, name, inputs, ("annotations",), arguments, short_name=short_name)
+        changes: dict[str, Any] = {"short_name": short_name}
+        if spec.gives is Components:
+            changes["scratch"] = inputs["data"].scratch
+        return self._step(plugin, name, inputs, ("annotations",), arguments, **changes)
+
+    def _selecting_within(self, pipeline: Pipeline) -> dict[str, Step]:
+        """The batches, for a pipeline that corrects them. Between blocks, genes may differ."""
+        batches = self.dataset.batches
+        is_within = INTEGRATE in pipeline.choices and batches and not batches.blocks.any()
+        return {"batch": self._given("batch")} if is_within else {}
 
     def _step(
         self,
@@ -212,11 +223,14 @@ class StepBuilder:
         if ranking.plugin.spec.on_anndata:  # it has decided how many genes there are
             plugin = replace(plugin, n_hvg="all")
         by_library = self.settings.engine == LIBRARY
+        inputs = {"data": expression, "ranking": ranking}
+        if any(each.spec.centres for each in pipeline.plugins):
+            inputs["batch"] = self._given("batch")
         return self._step(
             plugin,
             name,
-            {"data": expression, "ranking": ranking},
-            ("ranking",) if usual else (),
+            inputs,
+            ("ranking",) if usual and "batch" not in ranking.inputs else (),
             _gene_limit(plugin) if by_library else {},
             short_name="components",
             scratch=plugin.is_wide,
@@ -253,6 +267,8 @@ class StepBuilder:
             return self.root_among(self.cells)
         if need == "embedding" and self.dataset.embedding:
             return Embedding(self.dataset.embedding.values[self.cells], cells=names)
+        if need == "batch" and self.dataset.batches:
+            return self.dataset.batches.take(self.cells)
         groups = getattr(self.dataset, need).take(self.cells)
         return groups if need == "time" else Clusters(groups.labels, cells=names)
 

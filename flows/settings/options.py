@@ -127,7 +127,11 @@ class Settings(_Section):
             commas=True,
         ),
     ] = None
-    batch: Annotated[str | None, _column("The column with each cell's batch.")] = None
+    batch: Annotated[_Names, _column("A column with each cell's sample or batch.", SHAPER)] = ()
+    batch_within: Annotated[
+        str | None,
+        _column("Keep the differences in this column; by default, those in time.", SHAPER),
+    ] = None
     root: Annotated[
         str | None,
         _column(
@@ -172,6 +176,7 @@ class Settings(_Section):
     keep_spike_ins: bool = False
     doublets: bool = True
     usual_selection: str | None = None
+    corrections: _Names = ()
     clusters_from: Literal["embedding", "counts"] = "embedding"
     # Budget: each costs about as much as two preprocessings of one subset.
     repeats: Annotated[int, Field(ge=1, le=100)] = 2

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...core.errors import InputError, listing
-from ...core.pipeline_table import METHOD, NONE, OWN_EMBEDDING
+from ...core.pipeline_table import INTEGRATE, METHOD, NONE, OWN_EMBEDDING
 from ...methods.registry import plugins
 from ...methods.stages import joining_stages, leading_stages
 
@@ -17,14 +17,17 @@ _CLUSTER_VARIATIONS = [
     *(f"*/*/*/leiden({change})" for change in ("resolution=0.5", "resolution=2", "graph=snn")),
 ]
 _SEURAT = "none/log(scale=true)+vst/pca/leiden(graph=snn,n_neighbors=20,resolution=0.8)"
+# The first runs in every pipeline, and the others beside it in the plainest.
+_CORRECTIONS = ["shift_harmony", "harmony", "center", "center_harmony", "mnn", "shift"]
 _QUICK: dict[str, Any] = {
+    "corrections": _CORRECTIONS,
     "grid": {
         "preprocess": ["none/log", "none/deconvolution", "none/sctransform", "none/rank"],
         "reduce": ["pca", "umap", "diffmap"],
         "cluster_on": ["pca"],
         "method": ["leiden", "slingshot", "scshaper", "palantir", "dpt", "ddrtree", "wot"],
         "vary": [*_CLUSTER_VARIATIONS, _SEURAT, "none/log+vst", "none/log(n_pcs=15)"],
-    }
+    },
 }
 
 # Durmaz & Scott 2022. All components of all genes keep every distance between cells.
@@ -79,10 +82,14 @@ def _full() -> dict[str, Any]:
     methods = list(plugins(*leading_stages(METHOD)))
     reductions = [name for name in plugins("reduce") if name != OWN_EMBEDDING]
     # A full cross with these would pass the limit on pipelines.
-    vary = [f"none/log+{name}" for name in plugins(*joining_stages())]
+    joining = [stage for stage in joining_stages() if stage != INTEGRATE]
+    vary = [f"none/log+{name}" for name in plugins(*joining)]
     vary += [text.replace("/*/leiden", "/pca/leiden") for text in _QUICK["grid"]["vary"]]
     grid = {"preprocess": preprocess, "reduce": reductions, "method": methods}
-    return {"grid": grid | {"vary": list(dict.fromkeys(vary))}}
+    return {
+        "corrections": list(dict.fromkeys([*_CORRECTIONS, *plugins(INTEGRATE)])),
+        "grid": grid | {"vary": list(dict.fromkeys(vary))},
+    }
 
 
 _PRESETS: dict[str, Callable[[], dict[str, Any]]] = {

@@ -83,6 +83,8 @@ def _check_together(settings: Settings) -> None:
     """What the fields' types cannot say."""
     if settings.time_order and not settings.time:
         raise InputError("--time-order needs --time, to name the column that it orders.")
+    if settings.batch_within and not settings.batch:
+        raise InputError("--batch-within needs --batch, to name the batches that nest in it.")
     create(usual_selection(settings), {}, *(stage.name for stage in STAGES if stage.usual))
     for key in settings.grid.model_extra or ():
         if key not in joining_stages():

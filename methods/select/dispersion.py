@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.values import Counts, GeneRanking
+from ...core.values import Batches, Counts, GeneRanking
 from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
@@ -20,6 +20,7 @@ _N_BINS = 20
     name="dispersion",
     version=1,
     takes=Counts,
+    honours=("batch",),
     random=False,
     takes_normalised=True,
     cites="Satija et al. 2015, Nat Biotechnol 33:495",
@@ -29,9 +30,11 @@ _N_BINS = 20
 class Dispersion:
     """Rank genes by variance over mean, among genes of a like mean, as scanpy does by default."""
 
-    def run(self, counts: Counts, *, rng: np.random.Generator) -> GeneRanking:
+    def run(
+        self, counts: Counts, *, rng: np.random.Generator, batch: Batches | None = None
+    ) -> GeneRanking:
         totals = library_sizes(counts)
-        mean, variance = mean_and_variance(counts, np.median(totals) / totals)
+        mean, variance = mean_and_variance(counts, batch, np.median(totals) / totals)
         varies, level = variance > 0, np.log1p(mean)
         edges = np.linspace(level.min(), level.max(), _N_BINS + 1)[1:-1]
         bins, score = np.searchsorted(edges, level), np.full(len(mean), np.nan)
@@ -45,14 +48,14 @@ class Dispersion:
         return ranking_by(score, varies, counts)
 
     @recipe("scanpy", cost=Cost(entries=0.1, dense=4))
-    def by_library(self, adata: Any, n_hvg: int, is_log: bool) -> None:
+    def by_library(self, adata: Any, n_hvg: int, is_log: bool, batch_key: str | None) -> None:
         import scanpy as sc
 
         if is_log:
-            sc.pp.highly_variable_genes(adata, n_top_genes=n_hvg)
+            sc.pp.highly_variable_genes(adata, n_top_genes=n_hvg, batch_key=batch_key)
         else:
-            logs = sc.AnnData(adata.layers["counts"].copy())
+            logs = sc.AnnData(adata.layers["counts"].copy(), obs=adata.obs)
             sc.pp.normalize_total(logs)
             sc.pp.log1p(logs)
-            sc.pp.highly_variable_genes(logs, n_top_genes=n_hvg)
+            sc.pp.highly_variable_genes(logs, n_top_genes=n_hvg, batch_key=batch_key)
             adata.var["highly_variable"] = logs.var["highly_variable"].to_numpy()

@@ -7,12 +7,12 @@ import numpy as np
 from annotated_types import Gt
 
 from ...core.numerics.compiling import compiled
-from ...core.values import Counts, GeneRanking
+from ...core.values import Batches, Counts, GeneRanking
 from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
 from ..shared.depth import library_sizes
-from ._moments import gene_sums, ranking_by
+from ._moments import batch_members, gene_sums, ranking_by
 
 
 @register(
@@ -20,6 +20,7 @@ from ._moments import gene_sums, ranking_by
     name="pearson",
     version=1,
     takes=Counts,
+    honours=("batch",),
     random=False,
     cites="Lause et al. 2021, Genome Biol 22:258",
     cost=Cost(entries=0.02, dense=0),
@@ -30,19 +31,26 @@ class PearsonResiduals:
 
     theta: Annotated[float, Gt(0)] = 100
 
-    def run(self, counts: Counts, *, rng: np.random.Generator) -> GeneRanking:
-        matrix, totals, of_gene = counts.values, library_sizes(counts), gene_sums(counts)[0]
-        shares = np.maximum(of_gene / totals.sum(), 1e-20).astype(np.float32)
-        parts = matrix.data, matrix.indices, matrix.indptr
-        variance = _residual_variances(*parts, totals.astype("f4"), shares, np.float32(self.theta))
-        return ranking_by(variance, of_gene > 0, counts)
+    def run(
+        self, counts: Counts, *, rng: np.random.Generator, batch: Batches | None = None
+    ) -> GeneRanking:
+        matrix, totals = counts.values, library_sizes(counts)
+        parts, theta = (matrix.data, matrix.indices, matrix.indptr), np.float32(self.theta)
+        variance = np.zeros(len(counts.genes))
+        for cells in batch_members(counts, batch):
+            shares = np.maximum(gene_sums(counts, cells=cells)[0] / totals[cells].sum(), 1e-20)
+            own = _residual_variances(
+                *parts, cells, totals.astype("f4"), shares.astype("f4"), theta
+            )
+            variance += own * (len(cells) / counts.n_cells)
+        return ranking_by(variance, counts.cells_per_gene() > 0, counts)
 
     @recipe("scanpy", cost=Cost(entries=0.4, dense=6))
-    def by_library(self, adata: Any, n_hvg: int) -> None:
+    def by_library(self, adata: Any, n_hvg: int, batch_key: str | None) -> None:
         import scanpy as sc
 
         sc.experimental.pp.highly_variable_genes(
-            adata, use="layers.counts", n_top_genes=n_hvg, theta=self.theta
+            adata, use="layers.counts", n_top_genes=n_hvg, theta=self.theta, batch_key=batch_key
         )
 
 
@@ -51,15 +59,17 @@ def _residual_variances(
     data: np.ndarray,
     genes: np.ndarray,
     starts: np.ndarray,
+    cells: np.ndarray,
     totals: np.ndarray,
     shares: np.ndarray,
     theta: np.float32,
 ) -> np.ndarray:
     """Residuals are clipped to ±√n. A dense row at a time lets the compiler use vectors."""
-    n, row = len(totals), np.zeros(len(shares), np.float32)
+    n, row = len(cells), np.zeros(len(shares), np.float32)
     sums, squares = np.zeros(len(shares)), np.zeros(len(shares))
     limit, excess = np.float32(np.sqrt(n)), np.float32(1) / theta
-    for cell, total in enumerate(totals):
+    for cell in cells:
+        total = totals[cell]
         row[:] = 0
         for entry in range(starts[cell], starts[cell + 1]):
             row[np.uint32(genes[entry])] = data[entry]

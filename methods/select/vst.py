@@ -8,11 +8,11 @@ import numpy as np
 from annotated_types import Gt, Le
 
 from ...core.errors import note
-from ...core.values import Counts, GeneRanking
+from ...core.values import Batches, Counts, GeneRanking
 from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
-from ._moments import gene_sums, mean_and_variance, ranking_by
+from ._moments import batch_members, gene_sums, mean_and_variance, ranking_by
 
 _FEWEST_MEANS = 4  # in a window, for a quadratic and its residual
 
@@ -22,6 +22,7 @@ _FEWEST_MEANS = 4  # in a window, for a quadratic and its residual
     name="vst",
     version=1,
     takes=Counts,
+    honours=("batch",),
     random=False,
     libraries=("scikit-misc",),
     cites="Stuart et al. 2019, Cell 177:1888",
@@ -33,12 +34,18 @@ class VarianceStabilising:
 
     span: Annotated[float, Gt(0), Le(1)] = 0.3
 
-    def run(self, counts: Counts, *, rng: np.random.Generator) -> GeneRanking:
-        n, (mean, variance) = counts.n_cells, mean_and_variance(counts)
+    def run(
+        self, counts: Counts, *, rng: np.random.Generator, batch: Batches | None = None
+    ) -> GeneRanking:
+        n, (mean, variance) = counts.n_cells, mean_and_variance(counts, batch)
         varies, expected = variance > 0, np.ones(len(mean))
         expected[varies] = 10 ** self._trend(np.log10(mean[varies]), np.log10(variance[varies]))
-        sums, squares = gene_sums(counts, most=mean + np.sqrt(expected * n))
-        return ranking_by((n * mean**2 + squares - 2 * sums * mean) / expected, varies, counts)
+        most, scatter = mean + np.sqrt(expected * n), np.zeros(len(mean))
+        for cells in batch_members(counts, batch):
+            own = gene_sums(counts, cells=cells)[0] / len(cells) if batch else mean
+            sums, squares = gene_sums(counts, most=most, cells=cells)
+            scatter += len(cells) * own**2 + squares - 2 * sums * own
+        return ranking_by(scatter / expected, varies, counts)
 
     def _trend(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         from skmisc.loess import loess
@@ -56,9 +63,14 @@ class VarianceStabilising:
         return design @ np.linalg.lstsq(design, y)[0]
 
     @recipe("scanpy", "scikit-misc", cost=Cost(entries=0.3, dense=4))
-    def by_library(self, adata: Any, n_hvg: int) -> None:
+    def by_library(self, adata: Any, n_hvg: int, batch_key: str | None) -> None:
         import scanpy as sc
 
         sc.pp.highly_variable_genes(
-            adata, flavor="seurat_v3", use="layers.counts", n_top_genes=n_hvg, span=self.span
+            adata,
+            flavor="seurat_v3",
+            use="layers.counts",
+            n_top_genes=n_hvg,
+            span=self.span,
+            batch_key=batch_key,
         )

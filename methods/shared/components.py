@@ -6,9 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
+from ...core.batches.design import centre_batches
 from ...core.errors import AnalysisError, capped
 from ...core.numerics.linalg import left_singular_pairs
-from ...core.values import Components, Expression, GeneRanking
+from ...core.values import Batches, Components, Expression, GeneRanking
 from ..library import recipe
 from ..plugin import Cost, Spec
 
@@ -19,6 +20,7 @@ class PrincipalComponents:
 
     With all genes and components this is a rotation that keeps every distance, so a method can
     work on it in place of the genes. `variance_share` stops at the components that explain it.
+    With a `batch`, the genes are centred in each.
     """
 
     spec: ClassVar[Spec] = Spec(
@@ -39,7 +41,12 @@ class PrincipalComponents:
     variance_share: Annotated[float, Gt(0), Le(1)] = 1.0
 
     def run(
-        self, expression: Expression, *, rng: np.random.Generator, ranking: GeneRanking
+        self,
+        expression: Expression,
+        *,
+        rng: np.random.Generator,
+        ranking: GeneRanking,
+        batch: Batches | None = None,
     ) -> Components:
         n_genes = len(ranking.order)
         if n_genes < 2:
@@ -58,6 +65,8 @@ class PrincipalComponents:
             if self.scale_max != "none":
                 np.clip(values, -self.scale_max, self.scale_max, out=values)
                 values -= values.mean(axis=0)
+        if batch:
+            centre_batches(values, batch)
         if self.center_cells:
             values -= values.mean(axis=1, keepdims=True)
         n_pcs = min(expression.n_cells - 1, n_genes)
@@ -70,12 +79,17 @@ class PrincipalComponents:
         return Components((vectors * lengths)[:, :n_pcs], n_genes, cells=expression.cells)
 
     @recipe("scanpy", cost=Cost(cells=0.3))
-    def by_library(self, adata: Any) -> None:
+    def by_library(self, adata: Any, batch_key: str | None) -> None:
         import scanpy as sc
 
         selected = adata[:, adata.var["highly_variable"]].copy()
         if self.scale:
             sc.pp.scale(selected, max_value=None if self.scale_max == "none" else self.scale_max)
+        if batch_key:
+            genes = selected.to_df()
+            of_batch = genes.groupby(adata.obs[batch_key]).transform("mean")
+            of_block = genes.groupby(adata.obs[f"{batch_key}_block"]).transform("mean")
+            selected.X = (genes - of_batch + of_block).to_numpy()
         if self.center_cells:
             selected.X = np.asarray(selected.X - selected.X.mean(axis=1).reshape(-1, 1))
         if self.n_pcs == "all":

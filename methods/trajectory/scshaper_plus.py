@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.trajectory import Trajectory
-from ...core.values import Counts
+from ...core.values import Batches, Counts
 from ...shaper.plus import MAX_CELLS, MAX_GENES, order_counts
 from ..plugin import Cost
 from ..registry import register
@@ -18,8 +18,9 @@ from ..registry import register
     name="scshaper_plus",
     version=3,
     takes=Counts,
+    honours=("batch",),
     takes_normalised=True,
-    libraries=("scikit-misc", "scikit-learn"),
+    libraries=("scikit-misc", "scikit-learn", "harmonypy"),
     cost=Cost(cells=0.2, entries=0.2, cell_pairs=0.6, pairs_up_to=3000, samples=True, dense=0),
 )
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +30,10 @@ class ScShaperPlus:
     max_cells: Annotated[int, Ge(100), Le(15_000)] = MAX_CELLS
     max_genes: Annotated[int, Ge(10)] = MAX_GENES
 
-    def run(self, counts: Counts, *, rng: np.random.Generator) -> Trajectory:
-        result = order_counts(counts, **asdict(self), rng=rng)
+    def run(
+        self, counts: Counts, *, rng: np.random.Generator, batch: Batches | None = None
+    ) -> Trajectory:
+        result = order_counts(counts, batches=batch, **asdict(self), rng=rng)
         return Trajectory.line(
             result.pseudotime, cells=counts.cells, uncertainty=result.uncertainty
         )

@@ -10,7 +10,12 @@ from ..glossary import HOW_FAR, RECURS, RESULTS, counted, in_words, joined
 from ..section import Card, Section
 from ..stored_study import StoredStudy
 
-_CHANGES = {"seed": "a new seed", "subsample": "80% of the cells", "subset": "other thresholds"}
+_CHANGES = {
+    "seed": "a new seed",
+    "subsample": "80% of the cells",
+    "sample_out": "a sample left out",
+    "subset": "other thresholds",
+}
 _NOTABLE = 0.05  # Convention: the loss of agreement, beyond a new seed's, that is worth naming.
 _MOST_NAMED = 5
 

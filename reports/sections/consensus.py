@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...analyses.answers.consensus.genes import ROBUST
 from ...analyses.answers.kinds import CLUSTERING, TRAJECTORY
-from ...analyses.structure.verdict import CONTINUOUS, GROUPS, NONE
+from ...analyses.structure.verdict import BATCHES, CONTINUOUS, GROUPS, NONE
 from ..glossary import RECURS, RESULTS, counted
 from ..section import Card, Section, records_by
 from ..stored_study import StoredStudy
@@ -59,6 +59,8 @@ def _why_not(study: StoredStudy, kind: str) -> str:
         return "the data does not support one"
     if study.verdict == NONE:
         return "any clusters would be arbitrary cuts"
+    if study.facts["structure"]["because"] == BATCHES:
+        return "any clusters would be batches or arbitrary cuts"
     reasons = study.table("ranking").query("result == @kind")["reason"]
     return f"each has a flaw, most often that {reasons.mode()[0]}" if len(reasons) else "all failed"
 

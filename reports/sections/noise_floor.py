@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..glossary import HOW_FAR, RESULTS, counted, in_words
+from ..glossary import HOW_FAR, RESULTS, counted, in_words, joined
 from ..section import Card, Section
 from ..stored_study import StoredStudy
 
@@ -15,10 +15,13 @@ def _card(study: StoredStudy) -> Card:
             sentences.append(f"There are no two results to compare for the {RESULTS[kind]}.")
             continue
         shorts.append(f"{RESULTS[kind]}: {HOW_FAR[in_words(pipelines)]}")
+        chance = [f"a new seed gives {floor['seed'].mean():.2f}"]
+        chance.append(f"80% of the cells {floor['subsample'].mean():.2f}")
+        if "sample_out" in floor and floor["sample_out"].notna().any():
+            chance.append(f"leaving out a sample {floor['sample_out'].mean():.2f}")
         sentences.append(
             f"For the {RESULTS[kind]}, two pipelines agree at {pipelines:.2f} on average, "
-            f"where a new seed gives {floor['seed'].mean():.2f} and 80% of the cells "
-            f"{floor['subsample'].mean():.2f}."
+            f"where {joined(chance)}."
         )
     warnings = []
     if n_failed := study.summary["analyses"]["failed"]:

@@ -7,7 +7,7 @@ import pandas as pd
 from ...analyses.answers.confounders import STRONG
 from ...analyses.answers.kinds import CLUSTERING, TRAJECTORY
 from ...analyses.direction import ARBITRARY
-from ...analyses.structure.verdict import CONTINUOUS, GROUPS
+from ...analyses.structure.verdict import BATCHES, CONTINUOUS, GROUPS
 from ..glossary import CONFOUNDERS, RESULTS
 from ..section import Card, Section
 from ..stored_study import StoredStudy
@@ -27,8 +27,8 @@ def _card(study: StoredStudy) -> Card:
             "They follow the time column, so they are ordered stages with unsampled "
             "transitions. To link them, use optimal transport (WOT)."
         )
-    elif follows.get("batch", 0) >= _GROUPS_FOLLOW:
-        warnings.append("The groups follow the batches. Study one batch alone, or correct them.")
+    elif follows.get("batch", 0) >= _GROUPS_FOLLOW and structure["because"] != BATCHES:
+        warnings.append("The groups follow the batches, and cannot be told from batch effects.")
     if study.verdict == CONTINUOUS and "direction" in facts:
         short = "Yes, and it branches" if facts["lineages"] > 1 else "Yes: one line"
         if facts["lineages"] > structure["lineages"]:
@@ -40,7 +40,7 @@ def _card(study: StoredStudy) -> Card:
         warnings.append("Every subset drops the root, so it could not set the direction.")
     for kind in study.kinds:
         warnings += _confounded(study, kind)
-    if facts["batch_nests_in_time"]:
+    if facts["batch_nests_in_time"] and "batches" not in facts:  # else that answer says so
         warnings.append("Each batch has one time point, so batch and time cannot be separated.")
     return Card("Is there a trajectory?", short, sentences, warnings)
 

@@ -25,9 +25,10 @@ def attribute(
     across, repeats, family = agreement.across, agreement.repeats, families(pipelines)
     seeded = repeats[repeats["change"] == SEED]
     floors = seeded["score"].groupby(seeded["pipeline"].map(family)).mean()
+    pairs = pd.concat([agreement.pairs, agreement.set_aside], ignore_index=True)
     changes = {
         axis: rows.melt("score", ["first", "second"], value_name="pipeline")
-        for axis, rows in pairs_by_changed_axis(agreement.pairs, pipelines).items()
+        for axis, rows in pairs_by_changed_axis(pairs, pipelines).items()
         if len(rows)
     }
     subsets = [frozenset(pair) for pair in zip(across["first"], across["second"], strict=True)]

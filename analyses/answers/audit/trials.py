@@ -21,7 +21,14 @@ from ...analysis import Analysis
 from ...comparisons import COMMON_SCORES
 from ...scores import compare
 from ..interface import StudyPlan, StudyResults
-from ..noise_floor.repeats import SEED, SUBSAMPLE, new_seed, subsample
+from ..noise_floor.repeats import (
+    SAMPLE_OUT,
+    SEED,
+    SUBSAMPLE,
+    new_seed,
+    subsample,
+    without_each_sample,
+)
 from ..votes import votes_of
 
 SUBSET, PARAMETER = "subset", "parameter"
@@ -53,6 +60,8 @@ def trials_of(plan: StudyPlan, pipeline: Pipeline) -> list[Trial]:
         fewer = subsample(plan, whole, n)
         trials.append(Trial(SEED, str(n), plan.analysis(pipeline, whole, new_seed(plan, n))))
         trials.append(Trial(SUBSAMPLE, str(n), plan.analysis(pipeline, fewer, as_written=True)))
+    for sample, fewer in without_each_sample(plan, whole).items():
+        trials.append(Trial(SAMPLE_OUT, sample, plan.analysis(pipeline, fewer, as_written=True)))
     trials += [Trial(SUBSET, s.name, plan.analysis(pipeline, s)) for s in plan.distinct_subsets]
     trials += [Trial(PARAMETER, text, as_written(plan, each)) for text, each in _nudged(pipeline)]
     return [trial for trial in trials if not trial.analysis.skipped]

@@ -1,6 +1,7 @@
 """The consensus, its genes, and the pipeline that comes closest to it."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ....core.pipeline_table import REDUCE
 from ....core.steps import Step
 from ....core.trajectory import Trajectory
 from ....methods.pipeline import Pipeline
-from ...structure.verdict import CONTINUOUS, NONE
+from ...structure.verdict import BATCHES, CONTINUOUS, NONE
 from ..audit.trials import references_of
 from ..confounders import CONFOUNDERS
 from ..doublets.answer import doublet_scores
@@ -21,6 +22,7 @@ from ..structure.answer import confounders_of, structure_of
 from ..votes import votes_of
 from . import ranking
 from .combining import Consensus
+from .members import SEPARATES_BATCHES, SEPARATION
 from .tables import cell_table, cluster_table, gene_table
 
 _GUIDE = "none/none/none/scshaper_plus"
@@ -45,6 +47,23 @@ def consensus_of(results: StudyResults) -> Consensus:
             member = consensus.member(subset, pipeline.id, result, votes[subset], guided)
             consensus.members.append(member)
     return consensus
+
+
+def separating_pipelines(results: StudyResults) -> set[str]:
+    """Those that separate batches in over half of their votes."""
+    balance: dict[str, float] = defaultdict(float)
+    for member in results.shared(consensus_of).members:
+        balance[member.pipeline] += member.vote * (1 if member.flaw == SEPARATES_BATCHES else -1)
+    return {pipeline for pipeline, votes in balance.items() if votes > 0}
+
+
+def flat_embedding(results: StudyResults, pipelines: Collection[str]) -> np.ndarray | None:
+    """The first that any of these pipelines has on the most lenient subset."""
+    plan, outcomes = results.plan, results.outcomes
+    lenient = (a for a in plan.to_compute if a.subset is plan.subsets[0] and REDUCE in a.steps)
+    steps = (analysis.steps[REDUCE] for analysis in lenient if analysis.pipeline.id in pipelines)
+    embeddings = (outcomes.load(step).values for step in steps if outcomes.record(step))
+    return next((values for values in embeddings if values.shape[1] == 2), None)
 
 
 def _guide_step(plan: StudyPlan) -> Step | None:
@@ -78,11 +97,12 @@ def _conclude(results: StudyResults) -> Findings:
         "map": _map(results, consensus),
         "ranking": stacked(rankings, ranking.COLUMNS),
         "confounders": pd.DataFrame(
-            confounders, columns=["subset", "pipeline", *CONFOUNDERS, "reason"]
+            confounders, columns=["subset", "pipeline", *CONFOUNDERS, SEPARATION, "reason"]
         ),
     }
     verdict, guide = consensus.structure.verdict, _guide_step(plan)
-    supported = {TRAJECTORY: verdict == CONTINUOUS, CLUSTERING: verdict != NONE}
+    has_clusters = verdict != NONE and consensus.structure.because != BATCHES
+    supported = {TRAJECTORY: verdict == CONTINUOUS, CLUSTERING: has_clusters}
     facts: dict[str, Any] = {
         "recommended": {
             kind: ranking.recommend(rankings[kind])
@@ -127,12 +147,9 @@ def _ranking(
 
 def _map(results: StudyResults, consensus: Consensus) -> pd.DataFrame:
     """Coordinates to draw on: the grid's first flat embedding, else the structure's axes."""
-    plan, outcomes = results.plan, results.outcomes
-    lenient = (analysis for analysis in plan.to_compute if analysis.subset is plan.subsets[0])
-    steps = (analysis.steps[REDUCE] for analysis in lenient if REDUCE in analysis.steps)
-    embeddings = (outcomes.load(step).values for step in steps if outcomes.record(step))
-    flat = (values for values in embeddings if values.shape[1] == 2)
-    x, y = np.pad(next(flat, consensus.structure.points), ((0, 0), (0, 2))).T[:2]
+    sound = results.plan.table.rows.keys() - results.shared(separating_pipelines)
+    flat = flat_embedding(results, sound)
+    x, y = np.pad(consensus.structure.points if flat is None else flat, ((0, 0), (0, 2))).T[:2]
     return pd.DataFrame({"cell": consensus.cells.names, "x": x, "y": y})
 
 

@@ -12,6 +12,7 @@ from ....core.trajectory import Trajectory
 from ....core.values import Clusters
 from ....shaper.consensus import combine_orderings
 from ...direction import ARBITRARY, find_direction
+from ...like_cells import LikeCells
 from ...structure.verdict import Structure
 from ..confounders import Confounders
 from ..kinds import CLUSTERING, KINDS, TRAJECTORY
@@ -51,7 +52,12 @@ class Consensus:
                 result, pseudotime=result.pseudotime_from(np.flatnonzero(self.data.starts[rows]))
             )
         strengths, flaw = assess(
-            turned, rows, self.cells, self.confounders, batch_is_time=self.data.batch_nests_in_time
+            turned,
+            rows,
+            self.cells,
+            self.confounders,
+            separation=self._like_cells.separation(result, rows) if self._like_cells else np.nan,
+            batch_is_time=self.data.kept_apart is not None,
         )
         if guided == "time":  # no method is judged by a label that it was given
             strengths.pop("time", None)
@@ -120,6 +126,7 @@ class Consensus:
     def genes(self) -> pd.DataFrame:
         """How steadily each gene is selected by the pipelines, on a sample of the cells."""
         counts, tables = self.data.counts, [pd.DataFrame({"gene": self.data.counts.genes})]
+        batches = self.data.batches
         if self.ordering:
             agreed, members = (
                 self.ordering[0].trajectory.pseudotime,
@@ -127,12 +134,18 @@ class Consensus:
             )
             orderings = np.array([ordering_from(m, earliest(agreed), self.cells) for m in members])
             tables.append(
-                trajectory_genes(counts.values, orderings, agreed, self.ordering[0].lineages)
+                trajectory_genes(
+                    counts.values, orderings, agreed, self.ordering[0].lineages, batches
+                )
             )
         if self.clusters:
             partitions = self._labels(self._most_lenient(self.trusted(CLUSTERING)))
-            tables.append(marker_genes(counts.values, self.clusters.labels, partitions))
+            tables.append(marker_genes(counts.values, self.clusters.labels, partitions, batches))
         return pd.concat(tables, axis=1)
+
+    @cached_property
+    def _like_cells(self) -> LikeCells | None:
+        return LikeCells(self.structure.points, self.data.batches) if self.data.batches else None
 
     @cached_property
     def _index(self) -> pd.Index:

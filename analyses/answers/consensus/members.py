@@ -7,8 +7,10 @@ import numpy as np
 from ....core.numerics.neighbors import nearest_among
 from ....core.trajectory import Trajectory
 from ....core.values import Clusters
+from ...like_cells import SEPARATES
 from ..confounders import STRONG, Confounders, Variable
 
+SEPARATION, SEPARATES_BATCHES = "batch_separation", "it separates batches"
 _LEAST_PLACED = 0.9  # Convention: a share of the cells.
 _MOST_TIED = 0.5  # Convention: a share of the cells.
 _LARGEST_CLUSTER = 0.98  # Convention: a share of the cells.
@@ -71,12 +73,13 @@ def assess(
     cells: Cells,
     confounders: Confounders,
     *,
+    separation: float,
     batch_is_time: bool,
 ) -> tuple[dict[str, float], str]:
     """How closely a result follows each confounder, and its flaw if it has one."""
     values, is_clusters = values_of(result), isinstance(result, Clusters)
     variable = Variable(cells.spread(values, rows)[:, None], is_clusters)
-    strengths = confounders.strengths(variable)
+    strengths = confounders.strengths(variable) | {SEPARATION: separation}
     sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     if sizes.sum() < _LEAST_PLACED * len(values):
         return strengths, "it leaves many cells unplaced"
@@ -86,6 +89,8 @@ def assess(
         return strengths, "it leaves most cells nearly alone"
     if not is_clusters and sizes.max() > _MOST_TIED * sizes.sum():
         return strengths, "most of its cells are tied"
+    if separation >= SEPARATES:
+        return strengths, SEPARATES_BATCHES
     suspects: list[tuple[str, ...]] = [("depth", "detected")]
     if not batch_is_time:
         suspects.append(("batch",))

@@ -10,6 +10,7 @@ from ....core.trajectory import Trajectory
 from ....core.values import Groups
 from ...structure.verdict import GROUPS
 from ..kinds import stacked
+from ..replication import occurrence
 from . import genes
 from .clusters import stability
 from .combining import Consensus
@@ -64,8 +65,10 @@ def cluster_table(consensus: Consensus, audited: Mapping[str, Groups | Trajector
             if len(sizes := np.bincount(groups.labels[groups.labels >= 0])):
                 table = {"cluster": groups.names[: len(sizes)], "cells": sizes}
                 table["stability"] = stability(groups.labels, *consensus.partitions)
+                if batch := consensus.data.batch:
+                    table["samples"] = occurrence(groups.labels, batch)["samples"]
                 tables[column] = pd.DataFrame(table)[sizes > 0]
-    return stacked(tables, ("column", "cluster", "cells", "stability"))
+    return stacked(tables, ("column", "cluster", "cells", "stability", "samples"))
 
 
 def gene_table(consensus: Consensus) -> pd.DataFrame:

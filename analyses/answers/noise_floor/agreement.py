@@ -1,11 +1,12 @@
 """How well results of one kind agree: between pipelines, between subsets, and when repeated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from ...repeatability import ALL_TRAJECTORIES
+from ..consensus.answer import separating_pipelines
 from ..interface import StudyResults
 from ..kinds import CLUSTERING, DESCENDANTS, TRAJECTORY
 from ..votes import votes_of
@@ -19,12 +20,14 @@ class Agreement:
     """Tables with a `score`, among the subsets that vote.
 
     `pairs` compares the pipelines `first` and `second`. `across` has each `pipeline` against
-    itself in the subsets `first` and `second`, and `repeats` after a `change`.
+    itself in the subsets `first` and `second`, and `repeats` after a `change`. Pipelines that
+    separate batches are left out, unless all do. Their pairs across corrections are `set_aside`.
     """
 
     pairs: pd.DataFrame
     across: pd.DataFrame
     repeats: pd.DataFrame
+    set_aside: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def agreement_by_kind(results: StudyResults) -> dict[str, Agreement]:
@@ -42,14 +45,19 @@ def agreement_by_kind(results: StudyResults) -> dict[str, Agreement]:
     across = scores.across[
         scores.across["first"].isin(voting) & scores.across["second"].isin(voting)
     ]
-    return {
-        kind: Agreement(
-            voted_pairs(within[within["comparison"].isin(names)], votes.to_dict()),
-            across[across["pipeline"].isin(pipelines[kind])],
+    found, corrections = {}, results.plan.table.corrections
+    for kind, names in matrices.items():
+        sound = pipelines[kind] - results.shared(separating_pipelines) or pipelines[kind]
+        pairs = voted_pairs(within[within["comparison"].isin(names)], votes.to_dict())
+        are_sound = pairs["first"].isin(sound) & pairs["second"].isin(sound)
+        differ = pairs["first"].map(corrections) != pairs["second"].map(corrections)
+        found[kind] = Agreement(
+            pairs[are_sound],
+            across[across["pipeline"].isin(sound)],
             repeats[repeats["pipeline"].isin(pipelines[kind])],
+            pairs[~are_sound & differ],
         )
-        for kind, names in matrices.items()
-    }
+    return found
 
 
 def voted_pairs(scores: pd.DataFrame, votes: Mapping[str, float]) -> pd.DataFrame:

@@ -8,18 +8,22 @@ from ..audit.trials import PARAMETER, SUBSET, trial_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
 from ..kinds import kind_of, stacked
 from .agreement import Agreement, agreement_by_kind
-from .repeats import SEED, SUBSAMPLE, plan_repeats, repeat_scores
+from .repeats import SAMPLE_OUT, SEED, SUBSAMPLE, plan_repeats, repeat_scores
 
-_COLUMNS = ("result", "method", SEED, SUBSAMPLE, "subsets", "pipelines", "failed", "audited")
+_COLUMNS = (
+    *("result", "method", SEED, SUBSAMPLE, SAMPLE_OUT),
+    *("subsets", "pipelines", "failed", "audited"),
+)
 
 
 def noise_floor(agreement: Agreement, method_of: pd.Series) -> pd.DataFrame:
-    """Per method, its mean agreement under new seeds, subsamples, other subsets and pipelines."""
+    """Per method, its mean agreement under new seeds, fewer cells, other subsets and pipelines."""
     pairs, repeats = agreement.pairs, agreement.repeats
     within = pairs[pairs["first"].map(method_of) == pairs["second"].map(method_of)]
     sources = {
-        SEED: repeats[repeats["change"] == SEED],
-        SUBSAMPLE: repeats[repeats["change"] == SUBSAMPLE],
+        **{
+            change: repeats[repeats["change"] == change] for change in (SEED, SUBSAMPLE, SAMPLE_OUT)
+        },
         "subsets": agreement.across,
         "pipelines": within.rename(columns={"first": "pipeline"}),
     }

@@ -1,12 +1,13 @@
-"""Analyses that are run again with only chance changed: a new seed, or a subsample of the cells."""
+"""Analyses that are run again with only chance changed: a new seed, or other cells."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ....core.hashing import digest, scrambled_order
-from ....core.pipeline_table import METHOD, PREPROCESSING, REDUCE, PipelineTable
+from ....core.pipeline_table import INTEGRATE, METHOD, PREPROCESSING, REDUCE, PipelineTable
 from ....core.steps import Step
 from ....methods.stages import stages_by_name
 from ....methods.subset import Subset
@@ -14,8 +15,10 @@ from ...analysis import Analysis
 from ...comparisons import COMMON_SCORES, Comparison, comparison_step
 from ..interface import StudyPlan, StudyResults
 
-SEED, SUBSAMPLE = "seed", "subsample"
+SEED, SUBSAMPLE, SAMPLE_OUT = "seed", "subsample", "sample_out"
 SUBSAMPLE_SHARE = 0.8  # Convention.
+_LEFT_OUT_PER_REPEAT = 2  # Budget: samples.
+_FEWEST_LEFT = 20  # Convention: cells.
 
 
 @dataclass(frozen=True)
@@ -37,18 +40,35 @@ def families(table: PipelineTable) -> pd.Series:
 def plan_repeats(plan: StudyPlan) -> list[Repeat]:
     """One pipeline of each family, on the most lenient subset."""
     repeats, originals = [], _plainest(plan)
-    for number in range(1, plan.n_repeats + 1):
-        changes = {
-            SEED: (plan.subsets[0], new_seed(plan, number)),
-            SUBSAMPLE: (subsample(plan, plan.subsets[0], number), plan.seed),
-        }
-        for change, (subset, seed) in changes.items():
-            for original in originals:
-                again = plan.analysis(original.pipeline, subset, seed)
-                if not again.skipped:
-                    score = _score_step(original, again)
-                    repeats.append(Repeat(original, change, number, again.result, score))
+    for change, number, subset, seed in _changes(plan):
+        for original in originals:
+            again = plan.analysis(original.pipeline, subset, seed)
+            if not again.skipped:
+                score = _score_step(original, again)
+                repeats.append(Repeat(original, change, number, again.result, score))
     return repeats
+
+
+def _changes(plan: StudyPlan) -> Iterator[tuple[str, int, Subset, int]]:
+    lenient = plan.subsets[0]
+    for number in range(1, plan.n_repeats + 1):
+        yield SEED, number, lenient, new_seed(plan, number)
+        yield SUBSAMPLE, number, subsample(plan, lenient, number), plan.seed
+    for number, subset in enumerate(without_each_sample(plan, lenient).values(), 1):
+        yield SAMPLE_OUT, number, subset, plan.seed
+
+
+def without_each_sample(plan: StudyPlan, whole: Subset) -> dict[str, Subset]:
+    """By the sample that is left out. The largest of the first `--batch` column come first."""
+    found: dict[str, Subset] = {}
+    if samples := next(iter(plan.dataset.batch_columns.given.values()), None):
+        labels = samples.labels[whole.cells]
+        largest = np.argsort(-np.bincount(labels[labels >= 0]), kind="stable")
+        for label in largest[: _LEFT_OUT_PER_REPEAT * plan.n_repeats]:
+            if _FEWEST_LEFT <= (kept := labels != label).sum() < len(labels):
+                name = f"{SAMPLE_OUT}{len(found) + 1}"
+                found[str(samples.names[label])] = _part_of(plan, whole, kept, name)
+    return found
 
 
 def repeat_scores(results: StudyResults) -> pd.DataFrame:
@@ -73,13 +93,23 @@ def _plainest(plan: StudyPlan) -> list[Analysis]:
     """For each family, its analysis with the plainest preprocessing.
 
     That has no random step if possible, so a random one's noise counts as its stage's effect.
+    It has the batch correction that most pipelines have.
     """
     stages, family = stages_by_name(), families(plan.table)
 
-    def complexity(analysis: Analysis) -> tuple[bool, int]:
+    corrections = plan.table.corrections
+    usual = corrections.value_counts(sort=False).idxmax()  # the first of equals
+
+    def complexity(analysis: Analysis) -> tuple[bool, bool, int]:
         specs = [plugin.spec for plugin in analysis.pipeline.plugins]
         specs = [spec for spec in specs if stages[spec.stage].part in PREPROCESSING]
-        return any(s.random for s in specs), sum(stages[s.stage].optional for s in specs)
+        specs = [spec for spec in specs if spec.stage != INTEGRATE]
+        is_unusual = corrections[analysis.pipeline.id] != usual
+        return (
+            is_unusual,
+            any(s.random for s in specs),
+            sum(stages[s.stage].optional for s in specs),
+        )
 
     chosen: dict[str, Analysis] = {}
     lenient = (analysis for analysis in plan.to_compute if analysis.subset is plan.subsets[0])
@@ -99,6 +129,10 @@ def subsample(plan: StudyPlan, whole: Subset, number: int) -> Subset:
     kept = np.argsort(order) < SUBSAMPLE_SHARE * len(order)
     if len(starts := order[plan.dataset.starts[whole.cells][order]]):
         kept[starts[0]] = True  # rooted methods cannot do without one
+    return _part_of(plan, whole, kept, f"{SUBSAMPLE}{number}")
+
+
+def _part_of(plan: StudyPlan, whole: Subset, kept: np.ndarray, name: str) -> Subset:
     cells = whole.cells[kept]
-    content = digest(whole.content, names[cells])
-    return replace(whole, name=f"{SUBSAMPLE}{number}", cells=cells, content=content)
+    content = digest(whole.content, plan.dataset.counts.cells[cells])
+    return replace(whole, name=name, cells=cells, content=content)

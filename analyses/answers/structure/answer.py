@@ -1,7 +1,7 @@
 """The verdict on the data's structure, which rests on no pipeline."""
 
+from ....core.batches import harmony
 from ....core.steps import Step
-from ....core.values import Clusters
 from ...structure.verdict import GROUPS, MAX_CELLS, Structure, structure_table
 from ..confounders import Confounders, Variable
 from ..doublets.answer import doublet_scores
@@ -22,12 +22,16 @@ def confounders_of(results: StudyResults) -> Confounders:
 def _step(plan: StudyPlan) -> Step:
     lenient, dataset = plan.subsets[0], plan.dataset
     inputs = {"counts": plan.counts_step(lenient)}
-    if dataset.batch and not dataset.batch_nests_in_time:
-        batch = dataset.batch.take(lenient.cells)
-        inputs["batch"] = Step.given("batch", Clusters(batch.labels, cells=batch.cells))
+    if dataset.batches:
+        inputs["batch"] = Step.given("batch", dataset.batches.take(lenient.cells))
     seconds = 0.3 + min(len(lenient.cells), MAX_CELLS) * 6e-4
     return Step.of_function(
-        "structure", structure_table, inputs, seconds=seconds, settings=plan.seed
+        "structure",
+        structure_table,
+        inputs,
+        seconds=seconds,
+        settings=plan.seed,
+        libraries=harmony.LIBRARIES,
     )
 
 
@@ -37,7 +41,7 @@ def _conclude(results: StudyResults) -> Findings:
     if structure.verdict == GROUPS:
         groups = Variable.labels(structure.parts)
         facts["follows"] = results.shared(confounders_of).strengths(groups)
-    nests = results.plan.dataset.batch_nests_in_time
+    nests = results.plan.dataset.kept_apart is not None
     return Findings(facts={"structure": facts, "batch_nests_in_time": nests})
 
 

@@ -1,0 +1,76 @@
+"""The least correction that brings batches together. The answers and scShaper+ rest on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..numerics.neighbors import nearest_among
+from ..values import Batches
+from .design import correctable, renumbered
+from .harmony import THETA, harmonised
+from .mingling import Mingling
+from .shifts import Shifted, shift_batches
+
+_PLACING_NEIGHBORS = 10
+_MOST_SPARE_AXES = 20  # Budget.
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Every cell's coordinates, whether any has moved, and which cells' batches are unmatched."""
+
+    points: np.ndarray
+    moved: bool
+    unmatched: np.ndarray
+
+
+def spare_axes(batches: Batches | None) -> int:
+    """How many principal components the batches may take up."""
+    return min(int(batches.labels.max()), _MOST_SPARE_AXES) if batches else 0
+
+
+def harmony_after(
+    shifted: Shifted, labels: np.ndarray, *, theta: float = THETA, seed: int
+) -> np.ndarray:
+    """Harmony on the batches that have been matched."""
+    points, rows = shifted.points.copy(), ~shifted.unmatched[labels]
+    if (own := renumbered(labels[rows])).any():
+        points[rows] = harmonised(points[rows], own, theta=theta, seed=seed)
+    return points
+
+
+def align(
+    points: np.ndarray, batches: Batches, sample: np.ndarray, rng: np.random.Generator
+) -> Alignment:
+    """Shift batches and run Harmony, unless they mingle already. It is learnt from `sample`.
+
+    A region that one batch has to itself is a population. Where several have one, it is taken for
+    a batch effect on some cell types.
+    """
+    changes, unmatched = np.zeros(points[sample].shape), np.zeros(len(points), dtype=bool)
+    for rows, labels in correctable(batches.take(sample)):
+        own = points[sample[rows]] - points[sample[rows]].mean(axis=0)
+        mingling = Mingling(own, labels)
+        if mingling.groups().any() or mingling.n_secluded() > 1:
+            shifted = shift_batches(own, labels)
+            aligned = harmony_after(shifted, labels, seed=int(rng.integers(2**31)))
+            changes[rows] = aligned - aligned.mean(axis=0) - own
+            left = batches.labels[sample[rows]][shifted.unmatched[labels]]
+            unmatched |= np.isin(batches.labels, left)
+    if not changes.any():
+        return Alignment(points, False, unmatched)
+    return Alignment(points + _spread(changes, points, batches.labels, sample), True, unmatched)
+
+
+def _spread(
+    changes: np.ndarray, points: np.ndarray, labels: np.ndarray, sample: np.ndarray
+) -> np.ndarray:
+    """A cell outside the sample changes as the nearest sampled cells of its batch do."""
+    spread, is_other = np.zeros((len(points), changes.shape[1])), np.ones(len(points), dtype=bool)
+    spread[sample], is_other[sample] = changes, False
+    for label in np.unique(labels[sample]):
+        known, others = sample[labels[sample] == label], is_other & (labels == label)
+        if others.any():
+            near = nearest_among(points[others], points[known], _PLACING_NEIGHBORS)
+            spread[others] = sum(spread[known[column]] for column in near.T) / near.shape[1]
+    return spread

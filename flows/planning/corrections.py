@@ -1,0 +1,44 @@
+"""The batch corrections that `--batch` adds to a grid.
+
+A full cross would multiply the time by their number. So the first correction runs in every
+pipeline, and the others beside it on principal components.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from ...core.pipeline_table import INTEGRATE, REDUCE
+from ...methods.choice import Choice, variants
+from ...methods.pipeline import Pipeline
+from ..settings.options import Settings
+
+_PLAINEST_REDUCTION = "pca"
+
+
+def with_corrections(
+    crossed: Sequence[Pipeline], varied: Sequence[Pipeline], settings: Settings
+) -> Iterator[Pipeline]:
+    """The crossed pipelines without and with correction, and their variations only with it."""
+    listed = (variants(text, [INTEGRATE], settings.parameters) for text in settings.corrections)
+    corrections = [choice for each in listed for choice in each if choice]
+    if not corrections or INTEGRATE in (settings.grid.model_extra or {}):
+        yield from (*crossed, *varied)
+        return
+    first, *others = corrections
+    for pipeline in (*crossed, *varied):
+        yield _corrected(pipeline, first)
+    yield from crossed
+    plainest = [p for p in crossed if REDUCE in p.choices and _reduction(p) == _PLAINEST_REDUCTION]
+    for correction in others:
+        yield from (_corrected(pipeline, correction) for pipeline in plainest or crossed)
+
+
+def _reduction(pipeline: Pipeline) -> str:
+    return pipeline.choices[REDUCE].name
+
+
+def _corrected(pipeline: Pipeline, correction: Choice) -> Pipeline:
+    """Itself, if it has a correction or takes no components."""
+    if INTEGRATE in pipeline.choices:
+        return pipeline
+    corrected = Pipeline.of([*pipeline.choices.values(), correction])
+    return pipeline if corrected.mismatch() else corrected

@@ -1,0 +1,1 @@
+"""Batch corrections of the principal components. Each works within blocks of batches."""

@@ -1,0 +1,41 @@
+"""Mutual nearest neighbours (Haghverdi et al. 2018), as libscran corrects with them."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from ...core.batches.design import within_blocks
+from ...core.values import Batches, Components
+from ..plugin import Cost
+from ..registry import register
+
+
+@register(
+    "integrate",
+    name="mnn",
+    version=1,
+    needs=("batch",),
+    random=False,
+    libraries=("scranpy", "knncolle"),
+    by=("scranpy",),
+    cites="Haghverdi et al. 2018, Nat Biotechnol 36:421",
+    cost=Cost(cells=0.25),
+)
+@dataclass(frozen=True, kw_only=True)
+class MutualNeighbors:
+    """Merge the batches one by one, moving each cell as the nearest pair of mutual neighbours."""
+
+    n_neighbors: Annotated[int, Ge(1)] = 15
+
+    def run(
+        self, components: Components, *, rng: np.random.Generator, batch: Batches
+    ) -> Components:
+        return replace(components, values=within_blocks(self._merged, components.values, batch))
+
+    def _merged(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        import scranpy
+
+        found = scranpy.correct_mnn(points.T, labels.tolist(), num_neighbors=self.n_neighbors)
+        return found["corrected"].T

@@ -1,0 +1,128 @@
+"""What the batches do, what corrects them, and what recurs across samples."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...analyses.answers.kinds import CLUSTERING
+from ...analyses.like_cells import SEPARATES
+from ...analyses.structure.verdict import BATCHES
+from ...core.pipeline_table import NONE
+from ..batch_figure import draw_batches
+from ..batch_text import batch_cautions, unnamed_batch_sentence
+from ..drawing import save
+from ..glossary import counted, joined
+from ..section import Card, Section
+from ..stored_study import StoredStudy
+
+_QUESTION = "Does it hold across samples?"
+_MOST_NAMED = 5
+
+
+def _card(study: StoredStudy) -> Card | None:
+    if found := study.facts["unnamed_batch"]:
+        consequence = "Every answer here takes that for biology. To correct for it, run:"
+        return Card(
+            _QUESTION,
+            f"Not tested, and {found['column']!r} splits the cells",
+            [unnamed_batch_sentence(found), consequence],
+            command=_command(study, found),
+        )
+    if not (about := study.facts["batches"]):
+        return None
+    within = study.summary["input"]["batch_within"]
+    warnings = batch_cautions(within, about["conditions"], about["unmatched"])
+    if about["count"] < 2:
+        return Card(_QUESTION, "Not tested", ["All cells are from one sample."])
+    if study.facts["structure"]["because"] == BATCHES:
+        text = (
+            "The batches are nearly all that sets these cells apart. Whether that is biology or "
+            "technique cannot be told from this data."
+        )
+        return Card(_QUESTION, "No: the cells differ by batch", [text], warnings)
+    table = _replication(study)
+    alone = table[(table["samples"] == 1) & (table["of"] > 1)].drop_duplicates(["kind", "name"])
+    sentences = [*_corrected(study, about), *_recurring(table)]
+    if len(alone):
+        warnings.insert(0, _from_one_sample(alone))
+    parts = [counted(n, str(kind)) for kind, n in alone["kind"].value_counts(sort=False).items()]
+    short = (
+        f"{joined(parts)} from one sample only" if parts else "Yes" if len(table) else "Not tested"
+    )
+    return Card(_QUESTION, short, sentences, warnings)
+
+
+def _replication(study: StoredStudy) -> pd.DataFrame:
+    """Without clusters that the study does not stand by."""
+    table = study.table("replication")
+    return table[(table["kind"] != "cluster") | bool(study.facts["recommended"][CLUSTERING])]
+
+
+def _corrected(study: StoredStudy, about: dict[str, Any]) -> list[str]:
+    table, structure = study.table("corrections").set_index("correction"), study.facts["structure"]
+    if not about["can_be_corrected"] or "batch" not in structure:
+        return [f"There are {about['count']:,} batches, and nothing to correct between them."]
+    within = " within" if study.summary["input"]["batch_within"] else ""
+    within += f" {study.summary['input']['batch_within']!r}" if within else ""
+    text = f"The {about['count']:,} batches explain {structure['batch']:.0%} of the signal{within}"
+    sentences = [f"{text}, and were aligned." if structure["aligned"] else f"{text}, and mingle."]
+    n_separating, n_pipelines = table["separating"].sum(), table["pipelines"].sum()
+    if n_separating and n_separating == n_pipelines:
+        sentences.append("Every pipeline separates them, so the consensus does too.")
+    elif n_separating:
+        n_uncorrected = table["separating"].get(NONE, 0)
+        sentences.append(
+            f"{n_separating:,} of {n_pipelines:,} pipelines separate them, {n_uncorrected:,} of "
+            "those uncorrected, and have no vote."
+        )
+    return sentences
+
+
+def _recurring(table: pd.DataFrame) -> list[str]:
+    sentences = []
+    for (column, n_samples), rows in table[table["of"] > 1].groupby(["column", "of"], sort=False):
+        counts = [
+            f"{(own['samples'] == n_samples).sum()} of {counted(len(own), str(kind))}"
+            for kind, own in rows.groupby("kind", sort=False)
+        ]
+        sentences.append(f"All {n_samples} samples of {column!r} have {joined(counts)}.")
+    return sentences
+
+
+def _from_one_sample(alone: pd.DataFrame) -> str:
+    named = [f"{row.kind} {row.name} ({row.largest!r})" for row in alone.itertuples()]
+    if len(named) > _MOST_NAMED:
+        named[_MOST_NAMED:] = [f"{len(named) - _MOST_NAMED} more"]
+    return (
+        f"From one sample only: {joined(named)}. Such cells are kept, but cannot be told from an "
+        "artefact of that sample."
+    )
+
+
+def _command(study: StoredStudy, found: dict[str, Any]) -> str:
+    """It repeats the study with all its settings, and keeps what is computed."""
+    path = study.folder.path
+    folder = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    output, config, column = str(folder), str(folder / "study.toml"), found["column"]
+    if found["input"] is None:
+        return f"scsteady.run(adata, {output!r}, config={config!r}, batch={column!r})"
+    return shlex.join(
+        ["scsteady", "run", found["input"], "-o", output, "--config", config, "--batch", column]
+    )
+
+
+def _content(study: StoredStudy) -> dict[str, Any]:
+    if not study.facts["batches"]:
+        return {"command": _command(study, study.facts["unnamed_batch"])}
+    cells = study.table("batch_map").merge(study.table("map"), on="cell", suffixes=("_before", ""))
+    return {
+        "picture": save(draw_batches(cells), study.folder, "batches"),
+        "corrections": study.table("corrections").to_dict("records"),
+        "replication": _replication(study).to_dict("records"),
+        "separates": SEPARATES,
+    }
+
+
+SECTION = Section(anchor="samples", title="Samples", card=_card, content=_content)
