@@ -124,15 +124,18 @@ def _transport(results: Sequence[Transport], positions: Positions) -> list[PairS
     """Per source cell, Spearman's correlation of its transition probabilities; their median."""
     shape = (len(results), len(results))
     by_interval: dict[str, list[np.ndarray]] = {}
-    for parts in zip(*(result.intervals() for result in results), strict=True):
+    intervals = [{name: cells for name, *cells in result.intervals()} for result in results]
+    # A result on fewer cells may have lost a time point.
+    for name in (name for name in intervals[0] if all(name in own for own in intervals)):
         rows_of, target_names = [], []
-        for result, (_, rows, targets) in zip(results, parts, strict=True):
+        for result, own in zip(results, intervals, strict=True):
+            rows, targets = own[name]
             rows_of.append(dict(zip(result.cells[result.sources[rows]], rows, strict=True)))
             target_names.append(result.cells[targets])
         common = reduce(np.intersect1d, target_names, target_names[0])
         columns = [np.intersect1d(names, common, return_indices=True)[1] for names in target_names]
         views = list(zip(results, rows_of, columns, strict=True))
-        by_interval[parts[0][0]] = [
+        by_interval[name] = [
             spearman_matrix(np.array([r.log_probability[row[cell], c] for r, row, c in views]))[0]
             for cell in sorted(set.intersection(*map(set, rows_of)))
         ]

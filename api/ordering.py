@@ -102,9 +102,7 @@ def order_cells(
         note(caution)
     if batch:
         about["batch"] = " × ".join(columns.given)
-        left = batch.labels[structure.unmatched]
-        unmatched = batch.names[np.unique(left[left >= 0])].tolist()
-        for caution in batch_cautions(columns.within, columns.conditions, unmatched):
+        for caution in batch_cautions(columns.facts(batch, structure.unmatched)):
             note(caution)
     elif found := _unnamed_batch(structure, counts, columns, times):
         note(f"{unnamed_batch_sentence(found)} To align them, add --batch {found['column']!r}.")

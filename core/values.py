@@ -235,18 +235,23 @@ class Groups(Clusters):
 class Batches(Clusters):
     """Each cell's batch, from 0, and its block. Differences between blocks are to be kept.
 
-    There are several `blocks` where batches nest in time points.
+    There are several `blocks` where batches nest in time points. They are `confounded` with time
+    if some batch has at most half of the time points.
     """
 
     blocks: np.ndarray
+    confounded: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._convert("blocks", np.int32, (self.n_cells,))
+        object.__setattr__(self, "confounded", bool(self.confounded))
 
     def take(self, cells: np.ndarray) -> Batches:
         """Those of the given cell positions."""
-        return Batches(self.labels[cells], self.blocks[cells], cells=self.cells[cells])
+        return Batches(
+            self.labels[cells], self.blocks[cells], self.confounded, cells=self.cells[cells]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,7 @@ def put(adata: AnnData, value: Value, key: str) -> None:
         case Batches():
             for name, labels in ((key, value.labels), (f"{key}_block", value.blocks)):
                 put(adata, Clusters(labels, cells=value.cells), name)
+            adata.uns[f"{key}_confounded"] = value.confounded
         case Clusters():
             names = np.unique(value.labels[value.labels >= 0])
             codes = np.where(value.labels < 0, -1, np.searchsorted(names, value.labels))
@@ -105,8 +106,9 @@ def get(adata: AnnData, kind: type[Value], key: str) -> Any:
         return Trajectory.line(adata.obs[key], cells=cells, replicates=adata.obsm.get(RUNS))
     labels = adata.obs[key].astype("category").cat
     if kind is Batches:
-        blocks = adata.obs.get(f"{key}_block", np.zeros(adata.n_obs))
-        return Batches(renumbered(labels.codes), renumbered(np.asarray(blocks)), cells=cells)
+        blocks = renumbered(np.asarray(adata.obs.get(f"{key}_block", np.zeros(adata.n_obs))))
+        confounded = adata.uns.get(f"{key}_confounded", False)
+        return Batches(renumbered(labels.codes), blocks, confounded, cells=cells)
     if kind is Groups:
         return Groups(labels.codes, labels.categories.to_numpy(str), cells=cells)
     return Clusters(labels.codes, cells=cells)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..numerics.neighbors import nearest_among
+from ..numerics.neighbors import group_means, nearest_among
 from ..values import Batches
 from .design import correctable, renumbered
 from .harmony import THETA, harmonised
 from .mingling import Mingling
 from .shifts import Shifted, shift_batches
 
-_PLACING_NEIGHBORS = 10
+_PLACING_NEIGHBORS = 10  # Convention.
+_DOMINANT = 0.15  # Tuned: the share of the variance that lies between batches.
 _MOST_SPARE_AXES = 20  # Budget.
 
 
@@ -45,11 +46,15 @@ def align(
     """Shift batches and run Harmony, unless they mingle already. It is learnt from `sample`.
 
     A region that one batch has to itself is a population. Where several have one, it is taken for
-    a batch effect on some cell types.
+    a batch effect on some cell types. Batches that are confounded with time are aligned only where
+    their effect is large, since a correction would take some of the time course with it.
     """
     changes, unmatched = np.zeros(points[sample].shape), np.zeros(len(points), dtype=bool)
     for rows, labels in correctable(batches.take(sample)):
         own = points[sample[rows]] - points[sample[rows]].mean(axis=0)
+        between = np.average(group_means(own, labels) ** 2, 0, np.bincount(labels)).sum()
+        if batches.confounded and between < _DOMINANT * points[sample].var(axis=0).sum():
+            continue
         mingling = Mingling(own, labels)
         if mingling.groups().any() or mingling.n_secluded() > 1:
             shifted = shift_batches(own, labels)

@@ -9,19 +9,20 @@ from ..numerics.neighbors import group_means
 from ..values import Batches, Clusters
 
 FEWEST_CELLS = 10  # Convention: fewer say too little about their batch's effect.
-_STRAY = 0.02  # Convention: the share of a batch that may be mislabelled.
+_STRAY = 0.03  # Convention: a level with this share of a batch's commonest may be mislabelled.
 type Correction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def batches_of(batch: Clusters, kept_apart: Clusters | None = None) -> Batches:
     """Batches that share a level of `kept_apart`, such as a time point, form a block."""
     labels = renumbered(batch.labels)
-    if kept_apart:  # cells with no batch would otherwise tie all levels together
-        labels = renumbered(np.where(batch.labels < 0, -2 - kept_apart.labels, batch.labels))
-    blocks = _blocks(labels, kept_apart.labels) if kept_apart else np.zeros_like(labels)
+    blocks, confounded = np.zeros_like(labels), False
+    if kept_apart:
+        blocks, confounded = _blocks(batch.labels, kept_apart.labels)
+        labels = renumbered(labels * (blocks.max() + 1) + blocks)
     for block in np.unique(blocks):
         labels[blocks == block] = pooled(labels[blocks == block])
-    return Batches(renumbered(labels), blocks, cells=batch.cells)
+    return Batches(renumbered(labels), blocks, confounded, cells=batch.cells)
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:
@@ -78,11 +79,30 @@ def batch_basis(batches: Batches) -> np.ndarray:
     return np.hstack(columns)
 
 
-def _blocks(labels: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The connected parts of the graph that joins each batch to its levels."""
-    known, n_batches = levels >= 0, labels.max() + 1
-    pairs, sizes = np.unique([labels[known], levels[known]], axis=1, return_counts=True)
-    batch, level = pairs[:, sizes > _STRAY * np.bincount(labels[known])[pairs[0]]]
-    n_nodes = n_batches + levels.max() + 1
-    graph = scipy.sparse.coo_array((np.ones(len(batch)), (batch, n_batches + level)), [n_nodes] * 2)
-    return renumbered(scipy.sparse.csgraph.connected_components(graph, directed=False)[1][labels])
+def _blocks(labels: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The connected parts of the graph that joins each batch to its levels, and whether some batch
+    has at most half of them.
+
+    Small batches and cells with none join nothing, and follow their level.
+    """
+    sizes = np.bincount(labels + 1)[labels + 1]
+    is_known = (labels >= 0) & (levels >= 0) & (sizes >= FEWEST_CELLS)
+    if not is_known.any():
+        return np.zeros(len(labels), dtype=int), False
+    pairs, counts = np.unique([labels[is_known], levels[is_known]], axis=1, return_counts=True)
+    largest = np.zeros(labels.max() + 1, dtype=int)
+    np.maximum.at(largest, pairs[0], counts)
+    batch, level = pairs[:, counts > _STRAY * largest[pairs[0]]]
+    first_level = labels.max() + 1
+    n_nodes = first_level + levels.max() + 1
+    links = scipy.sparse.coo_array(
+        (np.ones(len(batch)), (batch, first_level + level)), [n_nodes] * 2
+    )
+    parts = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
+    node = np.where(np.isin(labels, batch), labels, first_level + levels)
+    # A cell with neither a batch nor a level goes with the most.
+    blocks = np.where(np.isin(labels, batch) | (levels >= 0), parts[node], -1)
+    blocks[blocks < 0] = np.bincount(blocks[blocks >= 0]).argmax()
+    n_levels = np.unique(batch, return_counts=True)[1]
+    is_confounded = blocks.min() < blocks.max() or 2 * n_levels.min() <= len(set(level))
+    return renumbered(blocks), bool(is_confounded)

@@ -74,8 +74,8 @@ class _Overlay:
         self._reaches = [_reach(_squared_distances(each, each)) for each in (moving, fixed)]
 
     def settled(self, shift: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        """The shift that mutual neighbours lead to, the overlap from 0 to 1, and the weight that
-        each moving cell has in those pairs."""
+        """The shift that mutual neighbours lead to, the overlap from 0 to 1, and in how many of
+        those pairs each moving cell is."""
         for _ in range(_N_ROUNDS):
             squared = _squared_distances(self._moving + shift, self._fixed)
             across = _reach(squared), _reach(squared.T)
@@ -88,7 +88,7 @@ class _Overlay:
             np.minimum(own / other, 1).mean()
             for own, other in zip(self._reaches, across, strict=True)
         ]
-        return shift, float(np.mean(overlaps)), np.bincount(i, weights, len(self._moving))
+        return shift, float(np.mean(overlaps)), np.bincount(i, minlength=len(self._moving))
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,8 @@ class BatchColumns:
         The columns of `--batch`, by name.
     within
         The column whose differences no correction may remove, if the batches nest in one.
+    confounded
+        That column, if the batches do not nest in it but some cover little of it.
     conditions
         Other columns in which the batches nest, so that a correction removes their differences.
     suspects
@@ -43,8 +46,19 @@ class BatchColumns:
 
     given: dict[str, Groups] = field(default_factory=dict)
     within: str | None = None
+    confounded: str | None = None
     conditions: tuple[str, ...] = ()
     suspects: dict[str, Groups] = field(default_factory=dict)
+
+    def facts(self, batch: Groups, unmatched: np.ndarray) -> dict[str, Any]:
+        """What cannot be told from a batch effect. `unmatched` are positions of cells."""
+        labels = np.unique(batch.labels[unmatched])
+        return {
+            "within": self.within,
+            "confounded": self.confounded,
+            "conditions": list(self.conditions),
+            "unmatched": batch.names[labels[labels >= 0]].tolist(),
+        }
 
 
 def read_batches(
@@ -65,20 +79,22 @@ def read_batches(
             levels = {time: as_groups(find_column(obs, time, "--time"), cells)}
     else:
         levels = {} if within else _named_like(obs, _TIME_WORDS, cells)
-    nests = (name for name in levels if batches_of(batch, levels[name]).blocks.any())
+    nests = (name for name in levels if batches_of(batch, levels[name]).confounded)
     kept = next(nests, None)
     kept_apart = levels[kept] if kept else None
     batches = batches_of(batch, kept_apart)
-    if within and levels and not kept:
+    if within and levels and not batches.blocks.any():
         note(f"The batches do not nest in {within!r}, so they are corrected across it.")
     if not any(correctable(batches)):
-        note(f"No two batches{f' share a {kept!r}' if kept else ' have enough cells'} to correct.")
+        lack = f"share a value of {kept!r}" if batches.blocks.any() else "have enough cells"
+        note(f"No two batches {lack}, so none is corrected.")
     conditions = tuple(
         name
         for name, groups in _named_like(obs, _CONDITION_WORDS, cells).items()
         if name not in given and batches_of(batch, groups).blocks.max() > batches.blocks.max()
     )
-    return batch, kept_apart, BatchColumns(given, kept, conditions)
+    roles = (kept, None) if batches.blocks.any() else (None, kept)
+    return batch, kept_apart, BatchColumns(given, *roles, conditions)
 
 
 def _split(obs: pd.DataFrame, text: str) -> list[str]:

@@ -102,7 +102,8 @@ def _basis(
 def _batch_columns(plan: Plan) -> list[object]:
     columns = plan.dataset.batch_columns
     named = [(name, fingerprint(own)) for name, own in (columns.given | columns.suspects).items()]
-    return [*named, columns.within, columns.conditions, plan.source if columns.suspects else None]
+    source = plan.source if columns.suspects else None
+    return [*named, columns.within, columns.confounded, columns.conditions, source]
 
 
 def _analysis_row(analysis: Analysis, seed: int, outcomes: StepOutcomes) -> dict[str, Any]:

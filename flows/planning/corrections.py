@@ -1,12 +1,12 @@
 """The batch corrections that `--batch` adds to a grid.
 
 A full cross would multiply the time by their number. So the first correction runs in every
-pipeline, and the others beside it on principal components.
+pipeline, and the others beside it in the plainest: on the first preprocessing's components.
 """
 
 from collections.abc import Iterator, Sequence
 
-from ...core.pipeline_table import INTEGRATE, REDUCE
+from ...core.pipeline_table import INTEGRATE, PREPROCESSING, REDUCE
 from ...methods.choice import Choice, variants
 from ...methods.pipeline import Pipeline
 from ..settings.options import Settings
@@ -27,13 +27,15 @@ def with_corrections(
     for pipeline in (*crossed, *varied):
         yield _corrected(pipeline, first)
     yield from crossed
-    plainest = [p for p in crossed if REDUCE in p.choices and _reduction(p) == _PLAINEST_REDUCTION]
     for correction in others:
-        yield from (_corrected(pipeline, correction) for pipeline in plainest or crossed)
+        yield from (_corrected(pipeline, correction) for pipeline in _plainest(crossed))
 
 
-def _reduction(pipeline: Pipeline) -> str:
-    return pipeline.choices[REDUCE].name
+def _plainest(pipelines: Sequence[Pipeline]) -> list[Pipeline]:
+    takers = [pipeline for pipeline in pipelines if pipeline.takes_components]
+    on_pca = [each for each in takers if each.parts[REDUCE] == _PLAINEST_REDUCTION] or takers
+    starts = [[pipeline.parts[part] for part in PREPROCESSING] for pipeline in on_pca]
+    return [pipeline for pipeline, start in zip(on_pca, starts, strict=True) if start == starts[0]]
 
 
 def _corrected(pipeline: Pipeline, correction: Choice) -> Pipeline:

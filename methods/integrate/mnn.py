@@ -7,6 +7,7 @@ import numpy as np
 from annotated_types import Ge
 
 from ...core.batches.design import within_blocks
+from ...core.numerics.neighbors import EXACT_MAX_CELLS
 from ...core.values import Batches, Components
 from ..plugin import Cost
 from ..registry import register
@@ -21,7 +22,7 @@ from ..registry import register
     libraries=("scranpy", "knncolle"),
     by=("scranpy",),
     cites="Haghverdi et al. 2018, Nat Biotechnol 36:421",
-    cost=Cost(cells=0.25),
+    cost=Cost(cells=0.4),
 )
 @dataclass(frozen=True, kw_only=True)
 class MutualNeighbors:
@@ -35,7 +36,13 @@ class MutualNeighbors:
         return replace(components, values=within_blocks(self._merged, components.values, batch))
 
     def _merged(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        import knncolle
         import scranpy
 
-        found = scranpy.correct_mnn(points.T, labels.tolist(), num_neighbors=self.n_neighbors)
+        # Its default search, Annoy, is approximate, and five times slower than either.
+        is_small = len(points) <= EXACT_MAX_CELLS
+        search = knncolle.KmknnParameters() if is_small else knncolle.HnswParameters()
+        found = scranpy.correct_mnn(
+            points.T, labels.tolist(), num_neighbors=self.n_neighbors, nn_parameters=search
+        )
         return found["corrected"].T

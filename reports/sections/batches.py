@@ -32,8 +32,7 @@ def _card(study: StoredStudy) -> Card | None:
         )
     if not (about := study.facts["batches"]):
         return None
-    within = study.summary["input"]["batch_within"]
-    warnings = batch_cautions(within, about["conditions"], about["unmatched"])
+    warnings = batch_cautions(about)
     if about["count"] < 2:
         return Card(_QUESTION, "Not tested", ["All cells are from one sample."])
     if study.facts["structure"]["because"] == BATCHES:
@@ -64,10 +63,12 @@ def _corrected(study: StoredStudy, about: dict[str, Any]) -> list[str]:
     table, structure = study.table("corrections").set_index("correction"), study.facts["structure"]
     if not about["can_be_corrected"] or "batch" not in structure:
         return [f"There are {about['count']:,} batches, and nothing to correct between them."]
-    within = " within" if study.summary["input"]["batch_within"] else ""
-    within += f" {study.summary['input']['batch_within']!r}" if within else ""
-    text = f"The {about['count']:,} batches explain {structure['batch']:.0%} of the signal{within}"
-    sentences = [f"{text}, and were aligned." if structure["aligned"] else f"{text}, and mingle."]
+    beyond = f" beyond {about['within']!r}" if about["within"] else ""
+    done = "were aligned" if structure["aligned"] else "needed no aligning"
+    sentences = [
+        f"The {about['count']:,} batches explain {structure['batch']:.0%} of the signal{beyond}, "
+        f"and {done} for the verdict."
+    ]
     n_separating, n_pipelines = table["separating"].sum(), table["pipelines"].sum()
     if n_separating and n_separating == n_pipelines:
         sentences.append("Every pipeline separates them, so the consensus does too.")

@@ -33,15 +33,10 @@ def _about_batches(results: StudyResults) -> dict[str, Any] | None:
     plan, batch = results.plan, results.lenient_data.batch
     if batch is None:
         return None
-    labels, columns = (
-        batch.labels[results.shared(structure_of).unmatched],
-        plan.dataset.batch_columns,
-    )
     return {
         "count": len(np.unique(batch.labels[batch.labels >= 0])),
         "can_be_corrected": plan.dataset.can_be_corrected,
-        "unmatched": batch.names[np.unique(labels[labels >= 0])].tolist(),
-        "conditions": list(columns.conditions),
+        **plan.dataset.batch_columns.facts(batch, results.shared(structure_of).unmatched),
         "left_out": list(without_each_sample(plan, plan.subsets[0])),
     }
 

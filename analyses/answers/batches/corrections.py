@@ -14,6 +14,7 @@ from .effects import mixing, structure_kept
 
 COLUMNS = ("correction", "mixing", "removed", "kept", SEPARATION, "pipelines", "separating")
 _MAX_CELLS = 2000  # Budget.
+_START = "before correction"
 
 
 def corrections_of(results: StudyResults) -> pd.Series:
@@ -28,13 +29,16 @@ def correction_table(results: StudyResults) -> pd.DataFrame:
     if batches is None or not plan.dataset.can_be_corrected:
         return pd.DataFrame(columns=list(COLUMNS))
     table, points = _verdicts(results), _coordinates(results)
+    # Genes that are selected within batches change neighbours too, which is no loss.
+    start = points.pop(_START, points.get(NONE))
     batches = batches.take(np.arange(batches.n_cells)[:_MAX_CELLS])
     table["mixing"] = pd.Series({name: mixing(own, batches) for name, own in points.items()})
-    if NONE in points:
+    if start is not None:
+        others = {name: own for name, own in points.items() if name != NONE}
         table["kept"] = pd.Series(
-            {name: structure_kept(points[NONE], own, batches) for name, own in points.items()}
+            {n: structure_kept(start, own, batches) for n, own in others.items()}
         )
-        if (before := mixing(points[NONE], batches)) < 1:
+        if (before := mixing(points.get(NONE, start), batches)) < 1:
             table["removed"] = ((table["mixing"] - before) / (1 - before)).clip(lower=0)
     table = table.sort_index(key=lambda names: names != NONE, kind="stable")
     return table.reset_index(names="correction").reindex(columns=list(COLUMNS))
@@ -62,9 +66,12 @@ def _verdicts(results: StudyResults) -> pd.DataFrame:
 def _coordinates(results: StudyResults) -> dict[str, np.ndarray]:
     plan, corrections, points = results.plan, corrections_of(results), {}
     for analysis in (each for each in plan.to_compute if each.subset is plan.subsets[0]):
-        name, step = corrections[analysis.pipeline.id], _corrected_step(analysis)
-        if name not in points and step and not step.scratch and results.outcomes.record(step):
-            points[name] = results.outcomes.load(step).values[:_MAX_CELLS]
+        steps = {corrections[analysis.pipeline.id]: _corrected_step(analysis)}
+        if (correction := analysis.steps.get(INTEGRATE)) and not correction.plugin.spec.centres:
+            steps[_START] = correction.inputs["data"]
+        for name, step in steps.items():
+            if name not in points and step and not step.scratch and results.outcomes.record(step):
+                points[name] = results.outcomes.load(step).values[:_MAX_CELLS]
     return points
 
 

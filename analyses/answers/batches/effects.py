@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ....core.batches.design import correctable
+from ....core.batches.design import FEWEST_CELLS, correctable
 from ....core.numerics.neighbors import nearest_neighbors
 from ....core.values import Batches
 
-_N_NEIGHBORS = 30  # Convention.
-_CLOSEST_OF = 3  # Convention: the nearest third of a neighbourhood must stay within it.
-_FEWEST_CELLS = 24  # Derived: a neighbourhood of three is then an eighth of the batch.
+_N_NEIGHBORS = 15  # Convention.
+_LOCAL = 4  # Convention: a neighbourhood holds at most one in so many cells.
 
 
 def mixing(points: np.ndarray, batches: Batches) -> float:
@@ -18,20 +17,20 @@ def mixing(points: np.ndarray, batches: Batches) -> float:
     """
     seen = expected = 0.0
     for rows, labels in correctable(batches):
-        near = _neighbors(points[rows], min(_N_NEIGHBORS, len(rows) // 4))
+        near = _neighbors(points[rows], min(_N_NEIGHBORS, len(rows) // _LOCAL))
         seen += (labels[near] != labels[:, None]).mean(axis=1).sum()
         expected += (len(rows) - np.bincount(labels)[labels]).sum() / (len(rows) - 1)
     return min(seen / expected, 1) if expected else np.nan
 
 
 def structure_kept(before: np.ndarray, after: np.ndarray, batches: Batches) -> float:
-    """The share of a cell's closest neighbours in its own batch that stay among its neighbours."""
+    """The share of a cell's neighbours in its own batch that stay its neighbours."""
     kept = []
-    for label in np.flatnonzero(np.bincount(batches.labels) >= _FEWEST_CELLS):
+    for label in np.flatnonzero(np.bincount(batches.labels) >= FEWEST_CELLS):
         own = batches.labels == label
-        k = min(_N_NEIGHBORS, own.sum() // 8)
-        closest, near = _neighbors(before[own], k // _CLOSEST_OF), _neighbors(after[own], k)
-        kept.append((closest[:, :, None] == near[:, None]).any(axis=2).mean(axis=1))
+        k = min(_N_NEIGHBORS, own.sum() // _LOCAL)
+        was, now = _neighbors(before[own], k), _neighbors(after[own], k)
+        kept.append((was[:, :, None] == now[:, None]).any(axis=2).mean(axis=1))
     return float(np.concatenate(kept).mean()) if kept else np.nan
 
 

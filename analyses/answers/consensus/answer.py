@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ....core.dataset import Dataset
-from ....core.pipeline_table import REDUCE
+from ....core.pipeline_table import INTEGRATE, REDUCE
 from ....core.steps import Step
 from ....core.trajectory import Trajectory
 from ....methods.pipeline import Pipeline
@@ -44,7 +44,14 @@ def consensus_of(results: StudyResults) -> Consensus:
         has_vote = pipeline.method.gives in KINDS.values() and pipeline.id not in plan.outsiders
         if has_vote and outcomes.record(analysis.result):
             result, guided = outcomes.load(analysis.result), _guided(pipeline, plan.dataset)
-            member = consensus.member(subset, pipeline.id, result, votes[subset], guided)
+            member = consensus.member(
+                subset,
+                pipeline.id,
+                result,
+                votes[subset],
+                guided,
+                corrected=INTEGRATE in pipeline.choices,
+            )
             consensus.members.append(member)
     return consensus
 

@@ -43,6 +43,8 @@ class Consensus:
         result: Clusters | Trajectory,
         vote: float,
         guided: str = "",
+        *,
+        corrected: bool = False,
     ) -> Member:
         """A result with its confounders and its flaw."""
         rows = self._index.get_indexer(result.cells)
@@ -58,7 +60,10 @@ class Consensus:
             self.confounders,
             separation=self._like_cells.separation(result, rows) if self._like_cells else np.nan,
             batch_is_time=self.data.kept_apart is not None,
+            keeps_batches=self._keeps_batches,
         )
+        if corrected and isinstance(result, Trajectory) and self._correcting_risks_time:
+            flaw = flaw or "its batch correction may remove time"
         if guided == "time":  # no method is judged by a label that it was given
             strengths.pop("time", None)
         return Member(subset, pipeline, result, rows, vote, guided, strengths, flaw)
@@ -142,6 +147,17 @@ class Consensus:
             partitions = self._labels(self._most_lenient(self.trusted(CLUSTERING)))
             tables.append(marker_genes(counts.values, self.clusters.labels, partitions, batches))
         return pd.concat(tables, axis=1)
+
+    @property
+    def _keeps_batches(self) -> bool:
+        """Whether they are confounded with time, and too weak for the verdict to align them."""
+        batches = self.data.batches
+        return bool(batches and batches.confounded and not self.structure.evidence.get("aligned"))
+
+    @property
+    def _correcting_risks_time(self) -> bool:
+        """Within blocks of time points, it cannot."""
+        return self._keeps_batches and not (self.data.batches and self.data.batches.blocks.any())
 
     @cached_property
     def _like_cells(self) -> LikeCells | None:

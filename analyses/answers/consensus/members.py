@@ -75,8 +75,12 @@ def assess(
     *,
     separation: float,
     batch_is_time: bool,
+    keeps_batches: bool,
 ) -> tuple[dict[str, float], str]:
-    """How closely a result follows each confounder, and its flaw if it has one."""
+    """How closely a result follows each confounder, and its flaw if it has one.
+
+    Where batch is time, or the study `keeps_batches` for that reason, following them is no flaw.
+    """
     values, is_clusters = values_of(result), isinstance(result, Clusters)
     variable = Variable(cells.spread(values, rows)[:, None], is_clusters)
     strengths = confounders.strengths(variable) | {SEPARATION: separation}
@@ -89,7 +93,7 @@ def assess(
         return strengths, "it leaves most cells nearly alone"
     if not is_clusters and sizes.max() > _MOST_TIED * sizes.sum():
         return strengths, "most of its cells are tied"
-    if separation >= SEPARATES:
+    if separation >= SEPARATES and not keeps_batches:
         return strengths, SEPARATES_BATCHES
     suspects: list[tuple[str, ...]] = [("depth", "detected")]
     if not batch_is_time:

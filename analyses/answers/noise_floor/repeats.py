@@ -41,9 +41,10 @@ def plan_repeats(plan: StudyPlan) -> list[Repeat]:
     """One pipeline of each family, on the most lenient subset."""
     repeats, originals = [], _plainest(plan)
     for change, number, subset, seed in _changes(plan):
+        has_interval = pd.Series(plan.dataset.time_ranks[subset.cells]).nunique() > 1
         for original in originals:
             again = plan.analysis(original.pipeline, subset, seed)
-            if not again.skipped:
+            if not again.skipped and (has_interval or "time" not in original.pipeline.method.needs):
                 score = _score_step(original, again)
                 repeats.append(Repeat(original, change, number, again.result, score))
     return repeats

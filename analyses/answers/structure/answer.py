@@ -41,7 +41,7 @@ def _conclude(results: StudyResults) -> Findings:
     if structure.verdict == GROUPS:
         groups = Variable.labels(structure.parts)
         facts["follows"] = results.shared(confounders_of).strengths(groups)
-    nests = results.plan.dataset.kept_apart is not None
+    nests = results.plan.dataset.batch_columns.within is not None
     return Findings(facts={"structure": facts, "batch_nests_in_time": nests})
 
 
