@@ -3,6 +3,7 @@
 from ..core.errors import AnalysisError, capped, note
 from ..core.trajectory import Trajectory
 from ..core.values import (
+    Batches,
     Clusters,
     Components,
     Counts,
@@ -21,6 +22,7 @@ from .registry import create, plugins, register
 
 __all__ = [
     "AnalysisError",
+    "Batches",
     "Clusters",
     "Components",
     "Cost",

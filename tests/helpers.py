@@ -132,3 +132,11 @@ def table_of(pipelines):
 
 def steps_of(plan):
     return {step.key: step for a in plan.to_compute for step in a.result.lineage() if step.compute}
+
+
+def with_batch_effect(adata, is_second):
+    """A copy with the column `batch`, in whose second batch a third of the genes are dimmed."""
+    adata, rng = adata.copy(), np.random.default_rng(0)
+    share = np.where(np.outer(is_second, rng.random(adata.n_vars) < 1 / 3), 0.1, 1)
+    adata.X, adata.obs["batch"] = rng.binomial(adata.X.toarray(), share), np.asarray(is_second)
+    return adata

@@ -24,14 +24,14 @@ from scsteady.methods import Clusters, Groups, Trajectory, create
 from scsteady.methods.choice import Choice
 from scsteady.methods.subset import Subset
 
-from helpers import SMALL_GRID, names, pearson, plan_of, spearman, table_of
+from helpers import SMALL_GRID, names, pearson, plan_of, spearman, table_of, with_batch_effect
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
 
 def advice_on(adata, results, guided=(), **options):
     data = Dataset.from_anndata(adata, adata.obs, **options)
-    structure = judge_structure(data.counts, rng=np.random.default_rng(0))
+    structure = judge_structure(data.counts, batch=data.batches, rng=np.random.default_rng(0))
     advice = Consensus(
         data, "all", structure, Confounders.of(data, structure.components, np.empty(0)), None
     )
@@ -105,9 +105,44 @@ def test_depth_that_is_biology_is_flagged_but_not_vetoed():
 
 def test_clusters_that_are_batches_are_vetoed_unless_batches_are_time_points():
     adata = simulate("batches", n_cells=150, n_genes=300, signal=2)
-    adata.obs["day"] = labels = adata.obs["label"].cat.codes.astype(int)
-    assert advice_on(adata, {"a": labels}, batch="label").members[0].flaw == "it only follows batch"
-    assert advice_on(adata, {"a": labels}, batch="label", time="day").members[0].flaw == ""
+    adata.obs["when"] = labels = adata.obs["label"].cat.codes.astype(int)
+    assert (
+        advice_on(adata, {"a": labels}, batch=["label"]).members[0].flaw == "it separates batches"
+    )
+    assert advice_on(adata, {"a": labels}, batch=["label"], time="when").members[0].flaw == ""
+
+
+@pytest.mark.parametrize("make_up", ["even", "uneven", "private"])
+def test_a_result_loses_its_vote_for_separating_like_cells_and_not_for_following_make_up(make_up):
+    adata = simulate("groups", n_cells=400, n_genes=400, n_parts=4, n_batches=2, make_up=make_up)
+    kind, batch = (adata.obs[name].cat.codes.to_numpy(int) for name in ("label", "batch"))
+    results = {f"both {copy}": 2 * kind + batch for copy in range(9)} | {"types": kind}
+    advice = advice_on(adata, results, batch=["batch"])
+    assert [m.pipeline for m in advice.trusted("clustering")] == ["types"]
+    assert adjusted_rand_score(advice.clusters.labels, kind) == 1
+    assert recommend(ranking_of(advice, "clustering"))["pipeline"] == "types"
+
+
+def test_genes_are_judged_within_batches():
+    adata = simulate(n_cells=400, n_genes=400)
+    adata = with_batch_effect(adata, np.random.default_rng(1).random(400) < adata.obs["truth"])
+    is_informative, truth = adata.var["informative"].to_numpy(), adata.obs["truth"].to_numpy()
+
+    def false_genes(**options):
+        genes = advice_on(adata, {"a": truth}, **options).genes()
+        assert genes["trajectory_frequency"][is_informative].mean() > 0.6
+        return genes["trajectory_frequency"][~is_informative].sum()
+
+    assert 3 * false_genes(batch=["batch"]) < false_genes()
+
+
+def test_a_weak_batch_of_one_time_point_leaves_the_ordering_uncorrected():
+    adata = simulate(n_cells=300, n_genes=400)
+    adata.obs["run"] = (adata.obs["time"] == "day 0") & (np.arange(300) % 2 == 0)
+    advice = advice_on(adata, {}, batch=["run"], time="time")
+    result = Trajectory.line(adata.obs["truth"], cells=adata.obs_names)
+    flaws = [advice.member("all", "a", result, 1, corrected=each).flaw for each in (False, True)]
+    assert flaws == ["", "its batch correction may remove time"]
 
 
 def test_a_failure_never_makes_a_pipeline_look_steadier(line):

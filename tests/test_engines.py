@@ -186,6 +186,9 @@ SCRIPTED = [
     "none/rank(n_hvg=300)/diffmap/slingshot",
     "none/log(n_pcs=all,variance_share=0.3)/none/palantir",
     "none/log/none/dpt",
+    "none/log(n_hvg=300)+shift_harmony/pca/leiden",
+    "none/rank(n_hvg=300)+vst+center_harmony/pca/leiden",
+    "none/none/none/scshaper_plus",
     "none/log(center_cells=true)/none/wot",
 ]
 STRICTEST = "1mad_10pct_2mito_doublets"
@@ -215,7 +218,7 @@ def test_every_recipe_runs_in_a_study_and_is_credited(library_study):
     with_recipes = {name for name, plugin in plugins().items() if hasattr(plugin, "by_library")}
     assert {name for name in makers if makers[name] != ["scsteady"]} == {
         *with_recipes,
-        *("components", "doublets"),
+        *("components", "doublets", "harmony", "center_harmony", "shift_harmony", "mnn"),
     }
     assert "and leidenalg" in (library_study.path / "report.html").read_text()
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from scsteady import InputError, simulate
@@ -29,3 +30,29 @@ def test_seeds_and_names():
     assert not (simulate(seed=4).X != simulate(seed=4).X).nnz
     with pytest.raises(InputError, match="'line', 'fork', 'tree', 'groups'"):
         simulate("loop")
+
+
+@pytest.mark.parametrize("structure", ["line", "fork", "tree", "groups", "factors", "none"])
+def test_batches_change_the_counts_and_not_the_cells(structure):
+    plain, flat, strong = (
+        simulate(structure, n_genes=100, n_batches=n, batch_effect=effect, make_up="uneven")
+        for n, effect in ((1, 1), (3, 0), (3, 1))
+    )
+    assert not (plain.X != flat.X).nnz
+    assert plain.obs["label"].equals(strong.obs["label"])
+    spreads = [
+        np.log1p(a.to_df().groupby(a.obs["batch"]).mean()).std().median() for a in (flat, strong)
+    ]
+    assert spreads[1] > 2 * spreads[0]
+
+
+def test_make_ups():
+    def shares(make_up, column="label"):
+        obs = simulate("fork", n_cells=2000, n_genes=20, n_batches=4, make_up=make_up).obs
+        return pd.crosstab(obs["batch"], obs[column], normalize="index")
+
+    assert shares("even").std().max() < 0.05 < 0.15 < shares("uneven").std().max()
+    assert (shares("private")["branch B"] > 0).tolist() == [True, False, False, False]
+    assert (shares("nested", "time").max(axis=1) == 1).all()
+    with pytest.raises(InputError, match="at least 4"):
+        simulate(n_batches=2, make_up="nested")

@@ -8,7 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 from scsteady import simulate
 from scsteady.analyses.cell_cycle import cycle_scores
 from scsteady.analyses.structure.verdict import Structure, judge_structure
+from scsteady.core.batches.design import batches_of
 from scsteady.core.reading.counts import counts_of
+from scsteady.methods import Clusters
 from scsteady.reports.structure_text import structure_cautions
 
 CYCLE_GENES = ["Top2a", "MKI67", "ENSG00000175063.16", "ENSMUSG00000017716", "Cdk1", "cenpf"]
@@ -65,8 +67,11 @@ def test_a_small_separate_group_does_not_hide_a_continuum_or_make_one():
 
 def test_a_gradient_of_batches_is_not_a_trajectory():
     adata = simulate(n_cells=300, n_genes=400)
-    found = judge(adata, batch=(adata.obs["truth"] * 10).astype(int).to_numpy())
-    assert (found.verdict, found.because) == ("groups", "batches")
+    batch = Clusters((adata.obs["truth"] * 10).astype(int), cells=adata.obs_names)
+    found = judge(adata, batch=batches_of(batch))
+    assert found.verdict != "continuous"
+    # Once they are known to be time points, it is one.
+    assert judge(adata, batch=batches_of(batch, batch)).verdict == "continuous"
 
 
 def test_the_cell_cycle_is_recognised_by_any_name_and_warned_of():

@@ -106,13 +106,15 @@ def judge_structure(
     depth = counts.totals()[sample], counts.genes_per_cell()[sample]
     technical = np.column_stack([*(rank_basis(values, 5) for values in depth), *np.log(depth)])
     if batch is None or not (between := batch_basis(batch.take(sample))).size:
-        return _judged(counts, components, sample, technical, rng)
+        return _judged(counts, components, sample, _beyond(technical, components.take(sample)), rng)
 
     aligned, alignment = components.aligned(batch, sample, rng)
     before, after = (each.paired(sample)[0].take(sample) for each in (components, aligned))
     # A batch effect grows with depth, since shallow cells show less of everything.
     by_depth = between * np.log(depth[1] / np.median(depth[1]))[:, None]
-    structure = _judged(counts, aligned, sample, np.hstack([technical, between, by_depth]), rng)
+    # An alignment draws on both halves, and so could make them agree on noise.
+    signal = _beyond(np.hstack([technical, between, by_depth]), components.take(sample))
+    structure = _judged(counts, aligned, sample, signal, rng)
     shares = {"batch": before.share_in(between), "batch_left": after.share_in(between)}
     structure = replace(
         structure,
@@ -123,6 +125,11 @@ def judge_structure(
     if is_only_batches or (structure.because == "no signal" and shares["batch"] >= _MOSTLY_BATCH):
         return _of_batches(structure, renumbered(batch.labels))
     return structure
+
+
+def _beyond(technical: np.ndarray, components: Halves) -> tuple[Halves, float, float]:
+    """What the halves share that these columns do not explain, as `paired` gives it."""
+    return components.less(scipy.linalg.orth(technical, 1e-8)).directions().paired()
 
 
 def _of_batches(structure: Structure, labels: np.ndarray) -> Structure:
@@ -147,11 +154,10 @@ def _judged(
     counts: Counts,
     components: Halves,
     sample: np.ndarray,
-    technical: np.ndarray,
+    signal: tuple[Halves, float, float],
     rng: np.random.Generator,
 ) -> Structure:
-    residual = components.take(sample).less(scipy.linalg.orth(technical, 1e-8))
-    beyond_depth, agreement, chance = residual.directions().paired()
+    beyond_depth, agreement, chance = signal
     everyone = components.paired(sample)[0]
     evidence: dict[str, Any] = {
         "cells": len(sample),

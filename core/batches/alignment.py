@@ -9,9 +9,11 @@ from ..values import Batches
 from .design import correctable, renumbered
 from .harmony import THETA, harmonised
 from .mingling import Mingling
+from .private import private_cells
 from .shifts import Shifted, shift_batches
 
 _PLACING_NEIGHBORS = 10  # Convention.
+_SETTLED = 1e-4  # Tuned. Harmony's default of 0.01 stops before the tips of branches have met.
 _DOMINANT = 0.15  # Tuned: the share of the variance that lies between batches.
 _MOST_SPARE_AXES = 20  # Budget.
 
@@ -33,11 +35,16 @@ def spare_axes(batches: Batches | None) -> int:
 def harmony_after(
     shifted: Shifted, labels: np.ndarray, *, theta: float = THETA, seed: int
 ) -> np.ndarray:
-    """Harmony on the batches that have been matched."""
-    points, rows = shifted.points.copy(), ~shifted.unmatched[labels]
-    if (own := renumbered(labels[rows])).any():
-        points[rows] = harmonised(points[rows], own, theta=theta, seed=seed)
-    return points
+    """Harmony on the cells that have their like in another batch. The others move with them.
+
+    Harmony makes every cluster hold every batch, and so would dissolve a private population.
+    """
+    points, shared = shifted.points, np.flatnonzero(~shifted.unmatched[labels])
+    shared = shared[~private_cells(points[shared], labels[shared])]
+    if not (own := renumbered(labels[shared])).any():
+        return points
+    corrected = harmonised(points[shared], own, theta=theta, seed=seed, epsilon_harmony=_SETTLED)
+    return points + _spread(corrected - points[shared], points, labels, shared)
 
 
 def align(

@@ -8,7 +8,7 @@ THETA = 2.0
 
 
 def harmonised(
-    points: np.ndarray, labels: np.ndarray, *, theta: float = THETA, seed: int
+    points: np.ndarray, labels: np.ndarray, *, theta: float = THETA, seed: int, **settings: float
 ) -> np.ndarray:
     """harmonypy's defaults, but never fewer than two clusters."""
     from harmonypy import run_harmony
@@ -22,4 +22,5 @@ def harmonised(
         verbose=False,
         random_state=seed,
         ncores=1,
+        **settings,
     ).Z_corr

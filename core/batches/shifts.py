@@ -11,6 +11,7 @@ _MOST_MOVED, _MOST_FIXED = 400, 800  # Budget: cells.
 _N_NEIGHBORS = 10  # Convention.
 _N_ROUNDS = 6  # Budget.
 _CLEARLY_BETTER = 1.05  # Tuned: the overlap that justifies the larger of two shifts.
+_MET = 0.5  # Convention: a ratio of squared distances.
 _ONE_STATE = 0.15  # Tuned: a share of the variance on the leading axis.
 _LEADING = 0.2  # Convention: the same share, from which an axis tells states apart.
 _CHANGES_STATE = 0.5  # Tuned: standard deviations along those axes.
@@ -59,7 +60,7 @@ def _shift(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray | None:
     shift, _, matched = far if far[1] > _CLEARLY_BETTER * near[1] else near
     variances, axes = np.linalg.eigh(_covariance(fixed))
     widest = max(variances[-1], np.linalg.eigvalsh(_covariance(moving))[-1])
-    if np.linalg.eigvalsh(_covariance(moving, matched))[-1] < _ONE_STATE * widest:
+    if np.linalg.eigvalsh(_covariance(moving[matched]))[-1] < _ONE_STATE * widest:
         leading = variances > _LEADING * variances[-1]
         if np.linalg.norm(shift @ axes[:, leading] / np.sqrt(variances[leading])) > _CHANGES_STATE:
             return None
@@ -74,8 +75,8 @@ class _Overlay:
         self._reaches = [_reach(_squared_distances(each, each)) for each in (moving, fixed)]
 
     def settled(self, shift: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        """The shift that mutual neighbours lead to, the overlap from 0 to 1, and in how many of
-        those pairs each moving cell is."""
+        """The shift that mutual neighbours lead to, the overlap from 0 to 1, and which moving
+        cells have met a fixed one."""
         for _ in range(_N_ROUNDS):
             squared = _squared_distances(self._moving + shift, self._fixed)
             across = _reach(squared), _reach(squared.T)
@@ -84,11 +85,14 @@ class _Overlay:
             relative = (squared[i, j] + 1e-12) / (self._reaches[0][i] + self._reaches[1][j])
             weights = np.exp(-2 * relative / np.median(relative))
             shift = np.average(self._fixed[j] - self._moving[i], axis=0, weights=weights)
+        # By the nearest cell alone, so that a type counts as met however few of it the other has.
         overlaps = [
-            np.minimum(own / other, 1).mean()
-            for own, other in zip(self._reaches, across, strict=True)
+            reach / np.maximum(squared.min(axis=1 - side), reach)
+            for side, reach in enumerate(self._reaches)
         ]
-        return shift, float(np.mean(overlaps)), np.bincount(i, minlength=len(self._moving))
+        matched = overlaps[0] > _MET
+        matched[i] = True
+        return shift, float(overlaps[0].mean() + overlaps[1].mean()) / 2, matched
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -101,5 +105,5 @@ def _reach(squared: np.ndarray) -> np.ndarray:
     return np.maximum(np.partition(squared, k, axis=1)[:, k], np.float32(1e-12))
 
 
-def _covariance(points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    return np.atleast_2d(np.cov(points.T, aweights=weights, bias=True))
+def _covariance(points: np.ndarray) -> np.ndarray:
+    return np.atleast_2d(np.cov(points.T, bias=True))

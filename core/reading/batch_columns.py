@@ -93,8 +93,8 @@ def read_batches(
         for name, groups in _named_like(obs, _CONDITION_WORDS, cells).items()
         if name not in given and batches_of(batch, groups).blocks.max() > batches.blocks.max()
     )
-    roles = (kept, None) if batches.blocks.any() else (None, kept)
-    return batch, kept_apart, BatchColumns(given, *roles, conditions)
+    nests_in, confounded = (kept, None) if batches.blocks.any() else (None, kept)
+    return batch, kept_apart, BatchColumns(given, nests_in, confounded, conditions)
 
 
 def _split(obs: pd.DataFrame, text: str) -> list[str]:

@@ -1,17 +1,17 @@
 """The batch corrections that `--batch` adds to a grid.
 
 A full cross would multiply the time by their number. So the first correction runs in every
-pipeline, and the others beside it in the plainest: on the first preprocessing's components.
+pipeline, and the others beside it in the plainest, such as `none/log/pca/leiden`.
 """
 
 from collections.abc import Iterator, Sequence
 
-from ...core.pipeline_table import INTEGRATE, PREPROCESSING, REDUCE
+from ...core.pipeline_table import INTEGRATE, NONE, PREPROCESSING, REDUCE
 from ...methods.choice import Choice, variants
 from ...methods.pipeline import Pipeline
 from ..settings.options import Settings
 
-_PLAINEST_REDUCTION = "pca"
+_PLAINEST_START, _PLAINEST_REDUCTION = [NONE, "log"], "pca"
 
 
 def with_corrections(
@@ -35,7 +35,8 @@ def _plainest(pipelines: Sequence[Pipeline]) -> list[Pipeline]:
     takers = [pipeline for pipeline in pipelines if pipeline.takes_components]
     on_pca = [each for each in takers if each.parts[REDUCE] == _PLAINEST_REDUCTION] or takers
     starts = [[pipeline.parts[part] for part in PREPROCESSING] for pipeline in on_pca]
-    return [pipeline for pipeline, start in zip(on_pca, starts, strict=True) if start == starts[0]]
+    first = [_PLAINEST_START] if _PLAINEST_START in starts else starts[:1]
+    return [pipeline for pipeline, start in zip(on_pca, starts, strict=True) if start in first]
 
 
 def _corrected(pipeline: Pipeline, correction: Choice) -> Pipeline:

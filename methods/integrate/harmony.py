@@ -13,6 +13,7 @@ from ...core.values import Batches, Components
 from ..library import drawn_seed
 from ..plugin import Cost
 from ..registry import register
+from .center import Center
 
 _DECLARED: dict[str, Any] = {
     "version": 1,
@@ -42,3 +43,8 @@ class Harmony:
 @dataclass(frozen=True, kw_only=True)
 class CenteredHarmony(Harmony):
     """Centre each gene in each batch, and then run Harmony."""
+
+    def run(
+        self, components: Components, *, rng: np.random.Generator, batch: Batches
+    ) -> Components:
+        return super().run(Center().run(components, rng=rng, batch=batch), rng=rng, batch=batch)

@@ -43,7 +43,7 @@ class Shift:
 )
 @dataclass(frozen=True, kw_only=True)
 class ShiftedHarmony:
-    """Move batches that lie apart until their like cells meet, and then run Harmony."""
+    """Shift batches that lie apart, then run Harmony on all but the populations of one batch."""
 
     theta: Annotated[float, Ge(0)] = THETA
 

@@ -64,7 +64,7 @@ def _corrected(study: StoredStudy, about: dict[str, Any]) -> list[str]:
     if not about["can_be_corrected"] or "batch" not in structure:
         return [f"There are {about['count']:,} batches, and nothing to correct between them."]
     beyond = f" beyond {about['within']!r}" if about["within"] else ""
-    done = "were aligned" if structure["aligned"] else "needed no aligning"
+    done = "were aligned" if structure["aligned"] else "were left as they are"
     sentences = [
         f"The {about['count']:,} batches explain {structure['batch']:.0%} of the signal{beyond}, "
         f"and {done} for the verdict."
@@ -73,10 +73,10 @@ def _corrected(study: StoredStudy, about: dict[str, Any]) -> list[str]:
     if n_separating and n_separating == n_pipelines:
         sentences.append("Every pipeline separates them, so the consensus does too.")
     elif n_separating:
-        n_uncorrected = table["separating"].get(NONE, 0)
+        n_plain = table["separating"].get(NONE, 0)
         sentences.append(
-            f"{n_separating:,} of {n_pipelines:,} pipelines separate them, {n_uncorrected:,} of "
-            "those uncorrected, and have no vote."
+            f"No vote goes to {counted(n_separating, 'pipeline')} of {n_pipelines:,}, for "
+            f"separating them{f' ({n_plain:,} without correction)' if n_plain else ''}."
         )
     return sentences
 
@@ -84,12 +84,18 @@ def _corrected(study: StoredStudy, about: dict[str, Any]) -> list[str]:
 def _recurring(table: pd.DataFrame) -> list[str]:
     sentences = []
     for (column, n_samples), rows in table[table["of"] > 1].groupby(["column", "of"], sort=False):
-        counts = [
-            f"{(own['samples'] == n_samples).sum()} of {counted(len(own), str(kind))}"
-            for kind, own in rows.groupby("kind", sort=False)
-        ]
-        sentences.append(f"All {n_samples} samples of {column!r} have {joined(counts)}.")
+        kinds = rows.groupby("kind", sort=False)["samples"]
+        counts = [_occurs(str(kind), own, n_samples) for kind, own in kinds]
+        sentences.append(f"Of the {n_samples:,} samples in {column!r}, {joined(counts)}.")
     return sentences
+
+
+def _occurs(kind: str, samples: pd.Series, n_samples: int) -> str:
+    fewest, most = samples.min(), samples.max()
+    extent = f"{fewest}" if fewest == most else f"{fewest} to {most}"
+    if fewest == n_samples:
+        extent = "both" if n_samples == 2 else "all"
+    return f"{'each' if len(samples) > 1 else 'the'} {kind} occurs in {extent}"
 
 
 def _from_one_sample(alone: pd.DataFrame) -> str:

@@ -10,6 +10,7 @@ from ...structure.samples import splitting_column
 from ...structure.verdict import CONTINUOUS
 from .. import replication
 from ..consensus.answer import consensus_of, flat_embedding
+from ..consensus.ordering import OrderingConsensus
 from ..interface import Answer, Findings, StudyResults
 from ..noise_floor.repeats import without_each_sample
 from ..structure.answer import structure_of
@@ -49,15 +50,15 @@ def _unnamed(results: StudyResults) -> dict[str, Any] | None:
 
 
 def _replication_table(results: StudyResults) -> pd.DataFrame:
-    """For each `--batch` column. A lineage counts by the cells that it shares with no other."""
+    """For each `--batch` column."""
     consensus, cells = results.shared(consensus_of), results.plan.subsets[0].cells
     groupings: dict[str, tuple[np.ndarray, list[str]]] = {}
     if clusters := consensus.clusters:
         groupings["cluster"] = clusters.labels, list(map(str, range(clusters.labels.max() + 1)))
     if consensus.ordering and consensus.structure.verdict == CONTINUOUS:
         ordering = consensus.ordering[0]
-        alone = np.where(ordering.on.sum(axis=1) == 1, ordering.on.argmax(axis=1), -1)
-        groupings["lineage"] = alone, list(ordering.lineages)[: alone.max() + 1]
+        arms = _arms(ordering)
+        groupings["lineage"] = arms, list(ordering.lineages)[: arms.max() + 1]
     tables = [
         replication.occurrence(labels, samples.take(cells)).assign(
             kind=kind, name=names, cells=np.bincount(labels[labels >= 0]), column=column
@@ -66,6 +67,15 @@ def _replication_table(results: StudyResults) -> pd.DataFrame:
         for kind, (labels, names) in groupings.items()
     ]
     return pd.concat(tables or [pd.DataFrame()]).reindex(columns=list(_REPLICATION))
+
+
+def _arms(ordering: OrderingConsensus) -> np.ndarray:
+    """Each cell's lineage, or −1. A branch counts by its later half, since forks are blurred."""
+    arms = np.where(ordering.on.sum(axis=1) == 1, ordering.on.argmax(axis=1), -1)
+    if ordering.on.shape[1] > 1:
+        pseudotime = pd.Series(ordering.trajectory.pseudotime)
+        arms[pseudotime < pseudotime.groupby(arms).transform("median")] = -1
+    return arms
 
 
 def _batch_map(results: StudyResults) -> pd.DataFrame:

@@ -84,6 +84,8 @@ def assess(
     values, is_clusters = values_of(result), isinstance(result, Clusters)
     variable = Variable(cells.spread(values, rows)[:, None], is_clusters)
     strengths = confounders.strengths(variable) | {SEPARATION: separation}
+    if separation >= SEPARATES and not keeps_batches:
+        return strengths, SEPARATES_BATCHES
     sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     if sizes.sum() < _LEAST_PLACED * len(values):
         return strengths, "it leaves many cells unplaced"
@@ -93,8 +95,6 @@ def assess(
         return strengths, "it leaves most cells nearly alone"
     if not is_clusters and sizes.max() > _MOST_TIED * sizes.sum():
         return strengths, "most of its cells are tied"
-    if separation >= SEPARATES and not keeps_batches:
-        return strengths, SEPARATES_BATCHES
     suspects: list[tuple[str, ...]] = [("depth", "detected")]
     if not batch_is_time:
         suspects.append(("batch",))
