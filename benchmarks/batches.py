@@ -40,7 +40,7 @@ ORDERED = (
     *HELD_OUT[2:],
 )
 N_SIMULATIONS, FIRST_SEED = 20, 5000
-ONE_SUBSET = {"subsets": {"mads": 4, "gene_percents": 1}, "repeats": 1}
+ONE_SUBSET = {"subsets": {"mads": 4, "gene_percents": 1}, "repeats": 1, "workers": 1}
 CLUSTERS_ONLY = {"grid": {"method": "leiden"}}
 NO_CLUSTERS = {"grid": {"exclude": "*/*/*/leiden"}}
 
@@ -112,7 +112,9 @@ def no_harm(folder: Path) -> None:
         given = {"time": "time"} if "time" in adata.obs else {}
         row = rows[name] = {"held out": name in HELD_OUT, "time course": bool(given)}
         for label, options in (("without", {}), ("with", {"batch": "batch"})):
-            study = study_of(adata, folder / name / label, **NO_CLUSTERS, **given, **options)
+            study = study_of(
+                adata, folder / name / label, **ONE_SUBSET, **NO_CLUSTERS, **given, **options
+            )
             row[label] = cor_dist(study, adata)
             row[f"verdict {label}"] = study.summary["structure"]
         row["change"] = row["with"] - row["without"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
-from ..core.pipeline_table import OWN_EMBEDDING
+from ..core.pipeline_table import INTEGRATE, OWN_EMBEDDING
 from .glossary import counted, joined
 from .stored_study import StoredStudy
 
@@ -18,7 +18,15 @@ _COMPONENT_WORDS = {"center_cells": "each cell centred", "scale": "genes scaled 
 def methods_paragraph(study: StoredStudy) -> tuple[str, list[str]]:
     """The text, and the references that its numbers point to."""
     text = _Paragraph(study)
-    parts = (text.opening, text.subsets, text.steps, text.makers, text.inputs, text.answers)
+    parts = (
+        text.opening,
+        text.subsets,
+        text.steps,
+        text.makers,
+        text.inputs,
+        text.batches,
+        text.answers,
+    )
     return " ".join(sentence for part in parts for sentence in part()), text.references
 
 
@@ -107,6 +115,20 @@ class _Paragraph:
             if users := list(dict.fromkeys(e["name"] for e in self._ran if need in e["given"])):
                 yield f"For {joined(users)}, the {need} {words}."
 
+    def batches(self) -> Iterable[str]:
+        if not ((about := self._study.facts.get("batches")) and about["can_be_corrected"]):
+            return
+        within = f", and were corrected only within {about['within']!r}" if about["within"] else ""
+        yield f"The {about['count']:,} batches came from {self._summary['input']['batch']!r}{within}."
+        if not about["within"] and self._with_role(INTEGRATE):
+            yield "Pipelines that correct batches selected their genes within them."
+        n_separating, n = self._study.table("corrections")[["separating", "pipelines"]].sum()
+        if 0 < n_separating < n:
+            yield (
+                f"The consensus leaves out {counted(n_separating, 'pipeline')} that separated "
+                "similar cells of different batches."
+            )
+
     def answers(self) -> Iterable[str]:
         facts, kinds = self._study.facts, set(self._study.floors["result"])
         scores = {
@@ -115,9 +137,10 @@ class _Paragraph:
             "descendants": "transport maps by that of their probabilities",
         }
         if compared := [words for kind, words in scores.items() if kind in kinds]:
+            fewer = " or without a sample" if (facts.get("batches") or {}).get("left_out") else ""
             yield (
                 f"We compared {joined(compared)}, against each method's agreement with itself "
-                "under new seeds and on 80% of the cells."
+                f"under new seeds and on 80% of the cells{fewer}."
             )
         if audited := [name for name, about in self._study.audited.items() if not about["failure"]]:
             yield (

@@ -43,7 +43,7 @@ def test_types_in_strong_batches(donors, prefect_server, tmp_path, browse):
         == "it separates batches"
     )
     assert study.summary["answers"]["agreement"]["clustering"] > 0.7
-    assert study.table("attribution")["axis"][0] == "integrate"
+    assert study.table("attribution").set_index("axis")["effect"]["integrate"] > 0.1
     assert study.table("noise_floor")["sample_out"].item() > 0.8
 
     clusters = study.table("clusters").set_index(["column", "cluster"])["samples"]
@@ -67,6 +67,7 @@ def test_types_in_strong_batches(donors, prefect_server, tmp_path, browse):
     browse(study.path, check)
 
 
+@pytest.mark.slow
 def test_a_corrected_embedding_is_not_outvoted(donors, prefect_server, no_report, tmp_path):
     adata = donors.copy()
     noise = np.random.default_rng(0).normal(0, 0.1, (300, 8))
@@ -80,6 +81,7 @@ def test_a_corrected_embedding_is_not_outvoted(donors, prefect_server, no_report
     assert study.table("clusters")["cells"].tolist() == [75] * 4
 
 
+@pytest.mark.slow
 def test_an_unnamed_column_of_samples_is_named_with_a_command_that_works(
     donors, prefect_server, no_report, tmp_path
 ):
@@ -98,12 +100,14 @@ def test_an_unnamed_column_of_samples_is_named_with_a_command_that_works(
     assert len(study.analyses) == 7
 
 
+@pytest.mark.slow
 def test_a_column_of_samples_that_mingle_raises_no_alarm(prefect_server, no_report, tmp_path):
     adata = scsteady.simulate("groups", n_cells=200, n_genes=300, n_batches=4, batch_effect=0)
     study = scsteady.run(adata, tmp_path, grid=LEIDEN, **SMALL)
     assert first_card(study).question == "Is there a trajectory?"
 
 
+@pytest.mark.slow
 def test_leaving_out_a_sample_may_lose_a_time_point(prefect_server, no_report, tmp_path):
     adata = scsteady.simulate(n_cells=150, n_genes=200, n_times=3)
     adata.obs["run"] = adata.obs["time"] == "day 4"

@@ -59,7 +59,9 @@ def pipelines_of(settings: Settings, *, corrected: bool = False) -> list[Pipelin
         raise InputError(
             "The grid, less grid.exclude, leaves no pipeline. List more, or exclude less."
         )
-    return _within_limit((p for p in candidates.values() if p.id not in excluded), MAX_PIPELINES)
+    n_added = max(len(candidates) - len(crossed) - len(varied), 0)  # by the corrections
+    kept = (pipeline for pipeline in candidates.values() if pipeline.id not in excluded)
+    return _within_limit(kept, MAX_PIPELINES + n_added)
 
 
 def usual_input(spec: Spec) -> list[str]:

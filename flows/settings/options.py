@@ -127,10 +127,14 @@ class Settings(_Section):
             commas=True,
         ),
     ] = None
-    batch: Annotated[_Names, _column("A column with each cell's sample or batch.", SHAPER)] = ()
+    batch: Annotated[
+        _Names, _column("A column with each cell's sample or batch.", BENCHMARK, SHAPER)
+    ] = ()
     batch_within: Annotated[
         str | None,
-        _column("Keep the differences in this column; by default, those in time.", SHAPER),
+        _column(
+            "Keep the differences in this column; by default, those in time.", BENCHMARK, SHAPER
+        ),
     ] = None
     root: Annotated[
         str | None,
