@@ -118,8 +118,9 @@ class _Paragraph:
     def batches(self) -> Iterable[str]:
         if not ((about := self._study.facts.get("batches")) and about["can_be_corrected"]):
             return
+        column = self._summary["input"]["batch"]
         within = f", and were corrected only within {about['within']!r}" if about["within"] else ""
-        yield f"The {about['count']:,} batches came from {self._summary['input']['batch']!r}{within}."
+        yield f"The {about['count']:,} batches came from {column!r}{within}."
         if not about["within"] and self._with_role(INTEGRATE):
             yield "Pipelines that correct batches selected their genes within them."
         n_separating, n = self._study.table("corrections")[["separating", "pipelines"]].sum()

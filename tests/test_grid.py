@@ -41,7 +41,7 @@ def test_the_papers_grid(line):
 
 def test_full_has_every_plugin_and_never_imputes_before_a_denoiser():
     pipelines = pipelines_of(resolve_settings(preset="full"))
-    unnamed = {"own", "dispersion", *plugins("cell_filter", "gene_filter")}
+    unnamed = {"own", "dispersion", *plugins("cell_filter", "gene_filter", "integrate")}
     assert {plugin.spec.name for p in pipelines for plugin in p.plugins} == set(plugins()) - unnamed
     assert {p.id.split("/")[0] for p in pipelines if "/dca_" in p.id} == {"none"}
     assert set(ids()) | set(ids(preset="paper")) <= {pipeline.id for pipeline in pipelines}

@@ -11,9 +11,10 @@ from scsteady.flows.settings.sample_sheet import read_sheet
 
 # As docs/usage.md and docs/benchmark.md list them.
 READING = {"obs", "layer", "genes_in", "normalised", "min_counts"}
+BATCHES = {"batch", "batch_within"}
 COMMON = {"config", "time", "time_order", "root", "clusters", "seed", *READING}
-COMMON |= {"engine", "workers", "scheduler", "time_limit"}
-STUDY = COMMON | {"preset", "audit", "batch", "compare", "embedding", "mito"}
+COMMON |= {"engine", "workers", "scheduler", "time_limit", *BATCHES}
+STUDY = COMMON | {"preset", "audit", "compare", "embedding", "mito"}
 BENCHMARK = COMMON | {
     "truth",
     "truth_order",
@@ -41,7 +42,9 @@ def flags_of(command):
         ("demo", {"workers"}),
         (
             "shaper",
-            READING | {"root", "time", "time_order", "seed", "published", "genes", "plot", "basis"},
+            READING
+            | BATCHES
+            | {"root", "time", "time_order", "seed", "published", "genes", "plot", "basis"},
         ),
     ],
 )
@@ -74,7 +77,7 @@ def test_sample_sheets(tmp_path):
     expected = READING | {
         "time",
         "time_order",
-        "batch",
+        *BATCHES,
         "root",
         "clusters",
         "mito",
