@@ -92,18 +92,20 @@ class PipelineTable:
     def plain(self) -> pd.DataFrame:
         """Pipelines × parts, with what sets a pipeline apart from its plain kin as `variation`.
 
-        That is its joined stages, the settings of its components and its method's parameters.
+        That is its joined stages, the settings of its components and its method's parameters. The
+        batch correction has a column of its own, the last.
         """
         rows: list[Mapping[str, str]] = []
-        for row in self.rows.values():
+        for row, correction in zip(self.rows.values(), self.corrections, strict=True):
             normalize, method = row.choices[NORMALIZE], row.choices[METHOD]
             own = ",".join(f"{key}={value}" for key, value in normalize.parameters.items())
             plain = {part: row.choices[part].label for part in PARTS} | {METHOD: method.name}
             plain[NORMALIZE] = f"{normalize.name}({own})" if own else normalize.name
-            joined = (row.parts[p].removeprefix(row.choices[p].label) for p in PARTS)
+            joined = [row.parts[p].removeprefix(row.choices[p].label) for p in PARTS]
+            joined = [text.replace(f"+{correction}", "") for text in joined]
             values = {**normalize.components, **method.parameters}
             changes = [*filter(None, joined), *(f"{key}={value}" for key, value in values.items())]
-            rows.append(plain | {VARIATION: ", ".join(changes)})
+            rows.append(plain | {VARIATION: ", ".join(changes), INTEGRATE: correction})
         return self._frame(rows)
 
     @cached_property
@@ -123,6 +125,12 @@ class PipelineTable:
         """The plug-in of each parameter axis. Settings of the components have none."""
         choices = (choice for row in self.rows.values() for choice in row.choices.values())
         return {parameter_axis(c.name, key): c.name for c in choices for key in c.parameters}
+
+    @cached_property
+    def variations(self) -> pd.Series:
+        """Each pipeline's batch correction and `variation` as one text."""
+        correction = ("+" + self.corrections).mask(self.corrections == NONE, "")
+        return (correction + ", " + self.plain[VARIATION]).str.strip(", ")
 
     @property
     def methods(self) -> pd.Series:

@@ -9,7 +9,7 @@ from .drawing import LABEL_COLOURS, add_axes
 from .paths import draw_cells
 
 _PANEL, _GAP, _LEGEND = 2.4, 0.3, 2.0
-_LONGEST_NAME = 24
+_KEPT_AT_EACH_END = 12
 _OTHERS = LABEL_COLOURS.N - 1  # the grey
 
 
@@ -28,9 +28,15 @@ def draw_batches(cells: pd.DataFrame) -> Figure:
         axes.set_title(title, size=9, weight="bold", loc="left", pad=3)
         dots = draw_cells(axes, cells[columns].to_numpy(), colours, LABEL_COLOURS)
         dots.set_clim(-0.5, LABEL_COLOURS.N - 0.5)
-    keys = {n: name[:_LONGEST_NAME] for n, name in enumerate(names)}
+    keys = dict(enumerate(map(_shortened, names)))
     if _OTHERS in colours:
         keys[_OTHERS] = "other cells"
     marks = [Line2D([], [], marker="o", linestyle="", color=LABEL_COLOURS(n)) for n in keys]
     axes.legend(marks, keys.values(), loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
     return figure
+
+
+def _shortened(name: str) -> str:
+    """Samples often differ only at the end of their names."""
+    n = _KEPT_AT_EACH_END
+    return name if len(name) <= 2 * n + 1 else f"{name[:n]}…{name[-n:]}"

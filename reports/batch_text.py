@@ -12,7 +12,7 @@ def batch_cautions(facts: Mapping[str, Any]) -> list[str]:
     if within := facts["within"]:
         cautions.append(
             f"The batches nest in {within!r}, so its differences cannot be told from batch "
-            "effects. They are kept, and batches are corrected only within it."
+            "effects. They are kept, unless you pass --batch-within none."
         )
     if confounded := facts["confounded"]:
         cautions.append(

@@ -55,7 +55,7 @@ class Gallery:
         parts = pipelines.plain.loc[analyses["pipeline"]].set_axis(analyses.index)
         heading = parts[IMPUTE].replace(NONE, "no imputation") + "\n" + parts[NORMALIZE]
         rows = analyses.assign(preprocess=heading, reduce=parts[REDUCE], label=parts[METHOD])
-        rows = rows.assign(variation=parts["variation"])
+        rows = rows.assign(variation=analyses["pipeline"].map(pipelines.variations))
         # A variation that is made after some preprocessings only would leave its row mostly empty.
         n_columns = rows.groupby(["label", "reduce", "variation"])["preprocess"].transform(
             "nunique"

@@ -12,7 +12,16 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..core.pipeline_table import IMPUTE, METHOD, NONE, NORMALIZE, REDUCE, VARIATION, PipelineTable
+from ..core.pipeline_table import (
+    IMPUTE,
+    INTEGRATE,
+    METHOD,
+    NONE,
+    NORMALIZE,
+    REDUCE,
+    VARIATION,
+    PipelineTable,
+)
 from .drawing import FAINT, MISSING, add_axes, ink_on
 
 # Pale, so that they never compete with the scores. Blocks are also named, where there is room.
@@ -44,7 +53,7 @@ class Palette:
     def __init__(self, pipelines: PipelineTable) -> None:
         self.pipelines = pipelines
         # From the outermost strip to the innermost, so that blocks form.
-        self.strips = pipelines.plain[[METHOD, REDUCE, VARIATION, IMPUTE, NORMALIZE]]
+        self.strips = pipelines.plain[[METHOD, REDUCE, INTEGRATE, VARIATION, IMPUTE, NORMALIZE]]
         self.labels = pipelines.stage_labels | {VARIATION: VARIATION}
         self._choices = {strip: list(own.unique()) for strip, own in self.strips.items()}
         self._first_colour = {strip: 3 * index for index, strip in enumerate(pipelines.plain)}

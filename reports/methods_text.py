@@ -123,6 +123,8 @@ class _Paragraph:
         yield f"The {about['count']:,} batches came from {column!r}{within}."
         if not about["within"] and self._with_role(INTEGRATE):
             yield "Pipelines that correct batches selected their genes within them."
+        if any(entry["name"].startswith("shift") for entry in self._with_role(INTEGRATE)):
+            yield "A shift moves whole batches by the mean difference of their mutual neighbours."
         n_separating, n = self._study.table("corrections")[["separating", "pipelines"]].sum()
         if 0 < n_separating < n:
             yield (

@@ -99,7 +99,9 @@ def _homogeneity(study: StoredStudy) -> dict[str, Any]:
         own = tables.setdefault(plain[METHOD], {"rows": {}, "columns": {}})
         column = f"{plain[IMPUTE]}/{plain[NORMALIZE]}".removeprefix(f"{NONE}/")
         own["columns"][column] = None
-        own["rows"].setdefault((plain[REDUCE], plain["variation"]), {})[column] = row.to_dict()
+        own["rows"].setdefault((plain[REDUCE], study.pipelines.variations[pipeline]), {})[
+            column
+        ] = row.to_dict()
     return tables
 
 
