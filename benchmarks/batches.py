@@ -39,7 +39,7 @@ ORDERED = (
     *("epidermis_ife", "epidermis_spatial", "epidermis_uhf", "hsc_old"),
     *HELD_OUT[2:],
 )
-N_SIMULATIONS, FIRST_SEED = 20, 5000
+N_SIMULATIONS, FIRST_SEED = 20, 6000
 ONE_SUBSET = {"subsets": {"mads": 4, "gene_percents": 1}, "repeats": 1, "workers": 1}
 CLUSTERS_ONLY = {"grid": {"method": "leiden"}}
 NO_CLUSTERS = {"grid": {"exclude": "*/*/*/leiden"}}
@@ -123,22 +123,29 @@ def no_harm(folder: Path) -> None:
     show("Means", table.groupby(["time course", "held out"]).mean(numeric_only=True))
 
 
-def trajectories(folder: Path) -> None:
+def lines(folder: Path) -> None:
+    _trajectories("line", folder)
+
+
+def forks(folder: Path) -> None:
+    _trajectories("fork", folder)
+
+
+def _trajectories(structure: str, folder: Path) -> None:
     rows = []
-    for structure in ("line", "fork"):
-        for number in range(N_SIMULATIONS):
-            make_up = ("even", "uneven")[number % 2]
-            row = {"structure": structure, "make-up": make_up}
-            for label, options in (("no batches", {}), ("batches", {"batch": "batch"})):
-                adata = simulated(structure, make_up, number, effect=bool(options))
-                place = folder / f"{structure}{number}" / label
-                study = study_of(adata, place, **ONE_SUBSET, **NO_CLUSTERS, **options)
-                row[label] = cor_dist(study, adata)
-                lineages = study.summary["answers"]["structure"].get("lineages")
-                row[f"shape, {label}"] = lineages == 1 + (structure == "fork")
-            rows.append(row | {"within 0.05": row["batches"] >= row["no batches"] - 0.05})
-    show("cor_dist of the consensus", table := pd.DataFrame(rows))
-    show("Means", table.groupby(["structure", "make-up"]).mean())
+    for number in range(N_SIMULATIONS):
+        make_up = ("even", "uneven")[number % 2]
+        row = {"make-up": make_up}
+        for label, options in (("no batches", {}), ("batches", {"batch": "batch"})):
+            adata = simulated(structure, make_up, number, effect=bool(options))
+            place = folder / str(number) / label
+            study = study_of(adata, place, **ONE_SUBSET, **NO_CLUSTERS, **options)
+            row[label] = cor_dist(study, adata)
+            lineages = study.summary["answers"]["structure"].get("lineages")
+            row[f"shape, {label}"] = lineages == 1 + (structure == "fork")
+        rows.append(row | {"within 0.05": row["batches"] >= row["no batches"] - 0.05})
+    show(f"cor_dist of the consensus on each {structure}", table := pd.DataFrame(rows))
+    show("Means", table.mean(numeric_only=True))
 
 
 def batches_alone(folder: Path) -> None:
@@ -199,7 +206,7 @@ if __name__ == "__main__":
     wanted = sys.argv[2:]
     with prefect_connection(root / "prefect.log"):
         with mock.patch("scsteady.reports.page.write_report"):
-            for part in (cell_types, no_harm, trajectories, batches_alone, private):
+            for part in (cell_types, no_harm, lines, forks, batches_alone, private):
                 if not wanted or part.__name__ in wanted:
                     part(root / part.__name__)
         if not wanted or "cost" in wanted:

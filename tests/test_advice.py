@@ -141,8 +141,9 @@ def test_a_weak_batch_of_one_time_point_leaves_the_ordering_uncorrected():
     adata.obs["run"] = (adata.obs["time"] == "day 0") & (np.arange(300) % 2 == 0)
     advice = advice_on(adata, {}, batch=["run"], time="time")
     result = Trajectory.line(adata.obs["truth"], cells=adata.obs_names)
-    flaws = [advice.member("all", "a", result, 1, corrected=each).flaw for each in (False, True)]
-    assert flaws == ["", "its batch correction may remove time"]
+    advice.members += [advice.member("all", "a", result, 1, corrected=c) for c in (False, True)]
+    assert [member.flaw for member in advice.members] == ["", ""]
+    assert [member.corrected for member in advice.trusted("trajectory")] == [False]
 
 
 def test_a_failure_never_makes_a_pipeline_look_steadier(line):

@@ -92,6 +92,13 @@ def test_a_shift_does_not_take_make_up_for_a_batch_effect(seed):
     assert structure_kept(points, shifted, batches(labels)) > 0.999
 
 
+def test_a_large_private_population_that_lies_nearest_is_not_taken_for_a_shared_one():
+    points, labels, kind = blobs([[50, 50, 200], [50, 50, 0]], effect=16)
+    points[kind == 2] += 4 * (np.eye(20)[-2] - np.eye(20)[-1])
+    after = corrected("shift", points, labels)
+    assert centre_gap(after, (kind == 0) & (labels == 0), (kind == 0) & (labels == 1)) < 2
+
+
 def test_a_private_population_beside_a_shared_one_is_kept_from_harmony():
     points, labels, kind = blobs([[200, 200, 0], [200, 200, 0]], effect=1)
     private = (kind == 0) & (labels == 0) & (np.arange(800) % 2 == 0)

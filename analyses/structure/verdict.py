@@ -118,7 +118,7 @@ def judge_structure(
     shares = {"batch": before.share_in(between), "batch_left": after.share_in(between)}
     structure = replace(
         structure,
-        evidence=structure.evidence | shares | {"aligned": alignment.moved},
+        evidence=structure.evidence | shares | {"aligned": alignment.needed},
         unmatched=np.flatnonzero(alignment.unmatched),
     )
     is_only_batches = shares["batch_left"] >= _ALL_BATCH and structure.verdict != GROUPS

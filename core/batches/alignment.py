@@ -9,21 +9,25 @@ from ..values import Batches
 from .design import correctable, renumbered
 from .harmony import THETA, harmonised
 from .mingling import Mingling
-from .private import private_cells
-from .shifts import Shifted, shift_batches
+from .shifts import shift_batches
 
 _PLACING_NEIGHBORS = 10  # Convention.
 _SETTLED = 1e-4  # Tuned. Harmony's default of 0.01 stops before the tips of branches have met.
+_NEARLY_ALL = 0.9  # Convention: the share of cells whose batches mingle.
 _DOMINANT = 0.15  # Tuned: the share of the variance that lies between batches.
 _MOST_SPARE_AXES = 20  # Budget.
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Every cell's coordinates, whether any has moved, and which cells' batches are unmatched."""
+    """Every cell's coordinates, and which cells' batches are `unmatched`.
+
+    A few stray batches may have `moved` though no alignment was `needed` for the rest.
+    """
 
     points: np.ndarray
     moved: bool
+    needed: bool
     unmatched: np.ndarray
 
 
@@ -32,15 +36,10 @@ def spare_axes(batches: Batches | None) -> int:
     return min(int(batches.labels.max()), _MOST_SPARE_AXES) if batches else 0
 
 
-def harmony_after(
-    shifted: Shifted, labels: np.ndarray, *, theta: float = THETA, seed: int
+def harmony_among(
+    points: np.ndarray, labels: np.ndarray, shared: np.ndarray, *, theta: float = THETA, seed: int
 ) -> np.ndarray:
-    """Harmony on the cells that have their like in another batch. The others move with them.
-
-    Harmony makes every cluster hold every batch, and so would dissolve a private population.
-    """
-    points, shared = shifted.points, np.flatnonzero(~shifted.unmatched[labels])
-    shared = shared[~private_cells(points[shared], labels[shared])]
+    """Harmony on the cells at the positions `shared`. The others move with those of their batch."""
     if not (own := renumbered(labels[shared])).any():
         return points
     corrected = harmonised(points[shared], own, theta=theta, seed=seed, epsilon_harmony=_SETTLED)
@@ -57,21 +56,27 @@ def align(
     their effect is large, since a correction would take some of the time course with it.
     """
     changes, unmatched = np.zeros(points[sample].shape), np.zeros(len(points), dtype=bool)
+    needed = False
     for rows, labels in correctable(batches.take(sample)):
         own = points[sample[rows]] - points[sample[rows]].mean(axis=0)
         between = np.average(group_means(own, labels) ** 2, 0, np.bincount(labels)).sum()
         if batches.confounded and between < _DOMINANT * points[sample].var(axis=0).sum():
             continue
         mingling = Mingling(own, labels)
-        if mingling.groups().any() or mingling.n_secluded() > 1:
-            shifted = shift_batches(own, labels)
-            aligned = harmony_after(shifted, labels, seed=int(rng.integers(2**31)))
+        groups = mingling.groups()[labels]
+        is_needed = np.bincount(groups).max() < _NEARLY_ALL * len(rows) or mingling.n_secluded() > 1
+        if is_needed or groups.any():
+            shifted, needed = shift_batches(own, labels), needed or is_needed
+            aligned, shared = shifted.points, np.flatnonzero(~shifted.unmatched[labels])
+            if is_needed:
+                aligned = harmony_among(aligned, labels, shared, seed=int(rng.integers(2**31)))
             changes[rows] = aligned - aligned.mean(axis=0) - own
             left = batches.labels[sample[rows]][shifted.unmatched[labels]]
             unmatched |= np.isin(batches.labels, left)
     if not changes.any():
-        return Alignment(points, False, unmatched)
-    return Alignment(points + _spread(changes, points, batches.labels, sample), True, unmatched)
+        return Alignment(points, False, False, unmatched)
+    moved = points + _spread(changes, points, batches.labels, sample)
+    return Alignment(moved, True, needed, unmatched)
 
 
 def _spread(

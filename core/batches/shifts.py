@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..numerics.kmeans import best_kmeans
+from ..numerics.neighbors import group_means
 from ..numerics.sampling import evenly
 from .mingling import Mingling
 
 _MOST_MOVED, _MOST_FIXED = 400, 800  # Budget: cells.
 _N_NEIGHBORS = 10  # Convention.
+_MOST_LANDMARKS = 12  # Budget.
+_ONE_PLACE = 2  # Convention: a squared distance, relative to that of the neighbours.
 _N_ROUNDS = 6  # Budget.
 _CLEARLY_BETTER = 1.05  # Tuned: the overlap that justifies the larger of two shifts.
 _MET = 0.5  # Convention: a ratio of squared distances.
@@ -50,13 +54,14 @@ def shift_batches(points: np.ndarray, labels: np.ndarray) -> Shifted:
 
 
 def _shift(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray | None:
-    """From where the cells are, which suits any make-up, or from equal means, which suits any size
-    of effect. None if the shift might as well turn one population into another."""
+    """The shift from where the cells are, unless another start overlays them clearly better.
+
+    None if it might as well turn one population into another.
+    """
     overlay = _Overlay(moving, fixed)
-    near, far = (
-        overlay.settled(start)
-        for start in (np.zeros(fixed.shape[1]), fixed.mean(axis=0) - moving.mean(axis=0))
-    )
+    near = overlay.settled(np.zeros(fixed.shape[1]))
+    starts = fixed.mean(axis=0) - moving.mean(axis=0), _by_landmarks(moving, fixed)
+    far = max(map(overlay.settled, starts), key=lambda fit: fit[1])
     shift, _, matched = far if far[1] > _CLEARLY_BETTER * near[1] else near
     variances, axes = np.linalg.eigh(_covariance(fixed))
     widest = max(variances[-1], np.linalg.eigvalsh(_covariance(moving))[-1])
@@ -67,12 +72,32 @@ def _shift(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray | None:
     return shift
 
 
+def _by_landmarks(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Of the shifts that put one k-means centre on another, that which suits the others best."""
+    ours, theirs = _landmarks(moving), _landmarks(fixed)
+    shifts = (theirs[:, None] - ours).reshape(-1, ours.shape[1])
+    misfits = np.sqrt(_squared_distances(shifts, shifts)).reshape(len(shifts), len(theirs), -1)
+    return shifts[misfits.min(axis=1).mean(axis=1).argmin()]
+
+
+def _landmarks(points: np.ndarray) -> np.ndarray:
+    k = int(np.clip(len(points) // _N_NEIGHBORS, 1, _MOST_LANDMARKS))
+    labels, _ = best_kmeans(points, k, n_starts=1, rng=np.random.default_rng(0))
+    return group_means(points, labels)
+
+
 class _Overlay:
     """Two sets of cells, and how far each cell's neighbours reach in its own set."""
 
     def __init__(self, moving: np.ndarray, fixed: np.ndarray) -> None:
         self._moving, self._fixed = moving, fixed
-        self._reaches = [_reach(_squared_distances(each, each)) for each in (moving, fixed)]
+        own = [_squared_distances(each, each) for each in (moving, fixed)]
+        self._reaches = list(map(_reach, own))
+        # So that a state counts the same, however many cells it has.
+        self._weights = [
+            1 / (squared <= _ONE_PLACE * reach[:, None]).sum(axis=1)
+            for squared, reach in zip(own, self._reaches, strict=True)
+        ]
 
     def settled(self, shift: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """The shift that mutual neighbours lead to, the overlap from 0 to 1, and which moving
@@ -92,7 +117,8 @@ class _Overlay:
         ]
         matched = overlaps[0] > _MET
         matched[i] = True
-        return shift, float(overlaps[0].mean() + overlaps[1].mean()) / 2, matched
+        means = (np.average(o, weights=w) for o, w in zip(overlaps, self._weights, strict=True))
+        return shift, float(sum(means)) / 2, matched
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from ...core.batches.alignment import harmony_after
+from ...core.batches.alignment import harmony_among
 from ...core.batches.design import within_blocks
 from ...core.batches.harmony import CITES, LIBRARIES, THETA
+from ...core.batches.private import private_cells
 from ...core.batches.shifts import Shifted, shift_batches
 from ...core.errors import note
 from ...core.values import Batches, Components
@@ -52,7 +53,11 @@ class ShiftedHarmony:
     ) -> Components:
         def correct(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
             shifted = _shifted(points, labels)
-            return harmony_after(shifted, labels, theta=self.theta, seed=drawn_seed(rng))
+            # Harmony makes every cluster hold every batch, which dissolves a private population.
+            shared = np.flatnonzero(~shifted.unmatched[labels])
+            shared = shared[~private_cells(shifted.points[shared], labels[shared])]
+            seed = drawn_seed(rng)
+            return harmony_among(shifted.points, labels, shared, theta=self.theta, seed=seed)
 
         return replace(components, values=within_blocks(correct, components.values, batch))
 

@@ -62,11 +62,9 @@ class Consensus:
             batch_is_time=self.data.kept_apart is not None,
             keeps_batches=self._keeps_batches,
         )
-        if corrected and isinstance(result, Trajectory) and self._correcting_risks_time:
-            flaw = flaw or "its batch correction may remove time"
         if guided == "time":  # no method is judged by a label that it was given
             strengths.pop("time", None)
-        return Member(subset, pipeline, result, rows, vote, guided, strengths, flaw)
+        return Member(subset, pipeline, result, rows, vote, guided, strengths, flaw, corrected)
 
     def voting(self, kind: str) -> list[Member]:
         return [m for m in self.members if m.vote and isinstance(m.result, KINDS[kind])]
@@ -77,7 +75,11 @@ class Consensus:
             m for m in self.voting(kind) if not np.isnan(values_of(m.result)[m.rows >= 0]).all()
         ]
         sound = [member for member in voting if not member.flaw]
-        return [member for member in sound if member.guided != "time"] or sound or voting
+        untold = [member for member in sound if member.guided != "time"] or sound or voting
+        if kind == TRAJECTORY and not self.structure.evidence.get("aligned"):
+            # Batches differ in where their cells lie, so a needless correction blurs an order.
+            return [member for member in untold if not member.corrected] or untold
+        return untold
 
     @cached_property
     def cells(self) -> Cells:
@@ -153,11 +155,6 @@ class Consensus:
         """Whether they are confounded with time, and too weak for the verdict to align them."""
         batches = self.data.batches
         return bool(batches and batches.confounded and not self.structure.evidence.get("aligned"))
-
-    @property
-    def _correcting_risks_time(self) -> bool:
-        """Within blocks of time points, it cannot."""
-        return self._keeps_batches and not (self.data.batches and self.data.batches.blocks.any())
 
     @cached_property
     def _like_cells(self) -> LikeCells | None:

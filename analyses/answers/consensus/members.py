@@ -22,7 +22,7 @@ class Member:
     """One analysis. `rows` has its cells' positions in the most lenient subset, or −1.
 
     `guided` is `time` or `root` if the method was told that. `flaw` says why it must not be
-    recommended, if it must not.
+    recommended, if it must not. `corrected` says whether it had a batch correction.
     """
 
     subset: str
@@ -33,6 +33,7 @@ class Member:
     guided: str
     strengths: dict[str, float]
     flaw: str
+    corrected: bool = False
 
 
 class Cells:
