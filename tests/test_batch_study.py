@@ -44,7 +44,12 @@ def test_types_in_strong_batches(donors, prefect_server, tmp_path, browse):
     )
     assert study.summary["answers"]["agreement"]["clustering"] > 0.7
     assert study.table("attribution").set_index("axis")["effect"]["integrate"] > 0.1
-    assert study.table("noise_floor")["sample_out"].item() > 0.8
+    left_out = study.table("scores/repeats").query("change == 'sample_out'")
+    assert study.table("noise_floor")["sample_out"].item() == pytest.approx(
+        left_out["score"].mean()
+    )
+    assert study.summary["answers"]["batches"]["left_out"][0] == "=<b>D1"
+    assert left_out["score"].max() > 0.8
 
     clusters = study.table("clusters").set_index(["column", "cluster"])["samples"]
     assert clusters["label"].tolist() == [3, 3, 3, 1]

@@ -66,7 +66,7 @@ def align(
         groups = mingling.groups()[labels]
         is_needed = np.bincount(groups).max() < _NEARLY_ALL * len(rows) or mingling.n_secluded() > 1
         if is_needed or groups.any():
-            shifted, needed = shift_batches(own, labels), needed or is_needed
+            shifted, needed = shift_batches(own, labels), needed or bool(is_needed)
             aligned, shared = shifted.points, np.flatnonzero(~shifted.unmatched[labels])
             if is_needed:
                 aligned = harmony_among(aligned, labels, shared, seed=int(rng.integers(2**31)))
