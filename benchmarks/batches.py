@@ -187,18 +187,15 @@ def private(folder: Path) -> None:
 
 
 def cost(folder: Path) -> None:
-    """Whole default studies, one after the other."""
+    """A whole default study, without and with its batches."""
     fork = scsteady.simulate("fork", n_cells=600, n_genes=6000, depth=0.4, n_batches=4, seed=77)
-    cases = {"a fork, with time": (fork, {"time": "time"})}
-    cases["pbmc_donors_ifnb_kang"] = real("pbmc_donors_ifnb_kang"), {}
-    rows = {name: {"yardstick": yardstick()} for name in cases}
-    for name, (adata, given) in cases.items():
-        for label, options in (("without", {}), ("with", {"batch": "batch"})):
-            with tempfile.TemporaryDirectory(dir=folder.parent) as fresh:
-                started = time.perf_counter()
-                scsteady.run(adata, fresh, workers=2, progress=False, **given, **options)
-                rows[name][label] = time.perf_counter() - started
-    show("Seconds", pd.DataFrame(rows).T.eval("ratio = `with` / without"))
+    row = {"yardstick": yardstick()}
+    for label, options in (("without", {}), ("with", {"batch": "batch"})):
+        with tempfile.TemporaryDirectory(dir=folder.parent) as fresh:
+            started = time.perf_counter()
+            scsteady.run(fork, fresh, time="time", workers=2, progress=False, **options)
+            row[label] = time.perf_counter() - started
+    show("Seconds", pd.Series(row | {"ratio": row["with"] / row["without"]}))
 
 
 if __name__ == "__main__":
