@@ -69,7 +69,7 @@ def test_a_gradient_of_batches_is_not_a_trajectory():
     adata = simulate(n_cells=300, n_genes=400)
     batch = Clusters((adata.obs["truth"] * 10).astype(int), cells=adata.obs_names)
     found = judge(adata, batch=batches_of(batch))
-    assert found.verdict != "continuous"
+    assert (found.verdict, found.because) == ("groups", "batches")
     # Once they are known to be time points, it is one.
     assert judge(adata, batch=batches_of(batch, batch)).verdict == "continuous"
 
