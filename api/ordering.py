@@ -101,7 +101,7 @@ def order_cells(
     for caution in (*structure_cautions(facts), *_against_labels(pseudotime, rooted, times)):
         note(caution)
     if batch:
-        about["batch"] = " × ".join(columns.given)
+        about["batch"] = columns.name
         for caution in batch_cautions(columns.facts(batch, structure.unmatched)):
             note(caution)
     elif found := _unnamed_batch(structure, counts, columns, times):

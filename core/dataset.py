@@ -133,11 +133,11 @@ class Dataset:
         features = foreign_features(counts.genes, adata.var, keep_spike_ins=keep_spike_ins)
         totals = counts.totals(cls(counts, features=features).is_gene)
         times = as_time(find_column(obs, time, "--time"), time_order, cells) if time else None
-        batches, kept_apart, batch_columns = read_batches(obs, batch, batch_within, time, cells)
+        samples, kept_apart, batch_columns = read_batches(obs, batch, batch_within, time, cells)
         return cls(
             counts,
             times,
-            batches,
+            samples,
             as_groups(find_column(obs, clusters, "--clusters"), cells) if clusters else None,
             as_root(obs, root, cells) if root else None,
             mito_table(counts, totals, obs, adata.var, mito),

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..core.archives import fingerprint
+from ..core.batches.design import renumbered
 from ..core.errors import AnalysisNote
 from ..core.store import Record, Store
 from ..core.values import (
@@ -172,7 +173,7 @@ def _inputs(case: str) -> dict[Any, Any]:
         "root": Root(np.flatnonzero(day == 0), cells=cells),
         "embedding": Embedding(scores, cells=cells),
         "clusters": Clusters(labels, cells=cells),
-        "batch": Batches(np.unique(labels, return_inverse=True)[1], 0 * labels, cells=cells),
+        "batch": Batches(renumbered(labels), 0 * labels, cells=cells),
         "strata": Clusters(labels, cells=cells),
         "mito": Measure(np.where(labels == 1, np.nan, np.arange(n_cells) % 20), cells=cells),
         "passing": KeptCells(np.arange(n_cells) > 1, cells=cells),

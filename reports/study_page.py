@@ -99,9 +99,8 @@ def _homogeneity(study: StoredStudy) -> dict[str, Any]:
         own = tables.setdefault(plain[METHOD], {"rows": {}, "columns": {}})
         column = f"{plain[IMPUTE]}/{plain[NORMALIZE]}".removeprefix(f"{NONE}/")
         own["columns"][column] = None
-        own["rows"].setdefault((plain[REDUCE], study.pipelines.variations[pipeline]), {})[
-            column
-        ] = row.to_dict()
+        row_name = plain[REDUCE], study.pipelines.variations[pipeline]
+        own["rows"].setdefault(row_name, {})[column] = row.to_dict()
     return tables
 
 

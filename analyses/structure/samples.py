@@ -25,11 +25,15 @@ def splitting_column(
     `cells` are the positions in the columns of the components' cells. What time explains of samples
     that nest in it does not count.
     """
+    if not columns:
+        return None
     rows, found = evenly(len(cells), MAX_CELLS), []
     halves = components.take(rows).paired()[0]
-    for name, column in columns.items() if halves.n_axes else ():
+    if not halves.n_axes:
+        return None
+    axes = scipy.linalg.orth(halves.mean[:, :_LEADING_AXES])
+    for name, column in columns.items():
         basis = batch_basis(batches_of(column, time).take(cells[rows]))
-        axes = scipy.linalg.orth(halves.mean[:, :_LEADING_AXES])
         if basis.size and scipy.linalg.svdvals(basis.T @ axes)[0] ** 2 >= _EXPLAINED:
             found.append((round(halves.share_in(basis), 2), -len(column.names), name))
     share, fewer, name = max(found, key=lambda each: each[:2], default=(0, 0, ""))

@@ -56,17 +56,18 @@ def align(
     their effect is large, since a correction would take some of the time course with it.
     """
     changes, unmatched = np.zeros(points[sample].shape), np.zeros(len(points), dtype=bool)
-    needed = False
+    needed, variance = False, points[sample].var(axis=0).sum()
     for rows, labels in correctable(batches.take(sample)):
         own = points[sample[rows]] - points[sample[rows]].mean(axis=0)
         between = np.average(group_means(own, labels) ** 2, 0, np.bincount(labels)).sum()
-        if batches.confounded and between < _DOMINANT * points[sample].var(axis=0).sum():
+        if batches.confounded and between < _DOMINANT * variance:
             continue
         mingling = Mingling(own, labels)
-        groups = mingling.groups()[labels]
-        is_needed = np.bincount(groups).max() < _NEARLY_ALL * len(rows) or mingling.n_secluded() > 1
+        groups = mingling.groups()
+        largest = np.bincount(groups[labels]).max()
+        is_needed = largest < _NEARLY_ALL * len(rows) or mingling.n_secluded() > 1
         if is_needed or groups.any():
-            shifted, needed = shift_batches(own, labels), needed or bool(is_needed)
+            shifted, needed = shift_batches(own, labels, groups), needed or bool(is_needed)
             aligned, shared = shifted.points, np.flatnonzero(~shifted.unmatched[labels])
             if is_needed:
                 aligned = harmony_among(aligned, labels, shared, seed=int(rng.integers(2**31)))

@@ -99,9 +99,10 @@ def _blocks(labels: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, bool]:
         (np.ones(len(batch)), (batch, first_level + level)), [n_nodes] * 2
     )
     parts = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
-    node = np.where(np.isin(labels, batch), labels, first_level + levels)
+    is_linked = np.isin(labels, batch)
+    node = np.where(is_linked, labels, first_level + levels)
     # A cell with neither a batch nor a level goes with the most.
-    blocks = np.where(np.isin(labels, batch) | (levels >= 0), parts[node], -1)
+    blocks = np.where(is_linked | (levels >= 0), parts[node], -1)
     blocks[blocks < 0] = np.bincount(blocks[blocks >= 0]).argmax()
     n_levels = np.unique(batch, return_counts=True)[1]
     is_confounded = blocks.min() < blocks.max() or 2 * n_levels.min() <= len(set(level))

@@ -6,7 +6,7 @@ import scipy
 from ..numerics.neighbors import nearest_neighbors
 from ..numerics.sampling import evenly
 
-_N_NEIGHBORS = 15
+_N_NEIGHBORS = 15  # Convention.
 _MOST_CELLS, _LEAST_PER_BATCH = 3000, 30  # Budget.
 _MINGLES = 0.25  # Tuned: links between two batches, relative to the links within them.
 _SECLUDED = 0.05  # Convention: the share of a batch's cells whose neighbours are all its own.

@@ -23,17 +23,22 @@ _CHANGES_STATE = 0.5  # Tuned: standard deviations along those axes.
 
 @dataclass(frozen=True)
 class Shifted:
-    """The points, each batch's group before the move, and which batches were left where they are
-    because they may hold other populations than the rest."""
+    """The points, and which batches were left where they are because they may hold other
+    populations than the rest."""
 
     points: np.ndarray
-    groups: np.ndarray
     unmatched: np.ndarray
 
 
-def shift_batches(points: np.ndarray, labels: np.ndarray) -> Shifted:
-    """Batches that mingle move as one. The groups join in order of their scatter, largest first."""
-    groups = Mingling(points, labels).groups()
+def shift_batches(
+    points: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None
+) -> Shifted:
+    """Batches that mingle move as one. The groups join in order of their scatter, largest first.
+
+    `groups` are those of `Mingling`, if the caller has them already.
+    """
+    if groups is None:
+        groups = Mingling(points, labels).groups()
     members = [np.flatnonzero(groups[labels] == group) for group in range(groups.max() + 1)]
     first, *others = np.argsort([-len(own) * points[own].var(axis=0).sum() for own in members])
     moved, joined, unmatched = points.copy(), members[first], np.zeros(len(groups), dtype=bool)
@@ -50,7 +55,7 @@ def shift_batches(points: np.ndarray, labels: np.ndarray) -> Shifted:
             joined = np.concatenate([joined, own])
     if others:
         moved -= moved[joined].mean(axis=0)
-    return Shifted(moved, groups, unmatched)
+    return Shifted(moved, unmatched)
 
 
 def _shift(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray | None:

@@ -17,6 +17,7 @@ from .annotations import as_groups, find_column
 MAX_BATCHES = 2000
 _ACROSS_ALL = "none"
 _NO_LABEL = "?"
+_CROSS = " × "
 _SAMPLE_WORDS = (
     "sample|donor|batch|patient|subject|individual|replicate|rep|lane|library|run|plate|chip"
     "|channel|pool|protocol|platform|chemistry|technology|tech|mouse|animal|experiment|dataset"
@@ -50,6 +51,11 @@ class BatchColumns:
     conditions: tuple[str, ...] = ()
     suspects: dict[str, Groups] = field(default_factory=dict)
 
+    @property
+    def name(self) -> str:
+        """The columns of `--batch` as one name, which is empty without any."""
+        return _CROSS.join(self.given)
+
     def facts(self, batch: Groups, unmatched: np.ndarray) -> dict[str, Any]:
         """What cannot be told from a batch effect. `unmatched` are positions of cells."""
         labels = np.unique(batch.labels[unmatched])
@@ -70,7 +76,7 @@ def read_batches(
     columns = (find_column(obs, name, "--batch") for text in names for name in _split(obs, text))
     given = {str(column.name): as_groups(column, cells) for column in columns}
     batch = _crossed(list(given.values()))
-    _check(batch, " × ".join(given))
+    _check(batch, _CROSS.join(given))
     if within and within.casefold() != _ACROSS_ALL:
         column = find_column(obs, within, "--batch-within")
         levels = {str(column.name): as_groups(column, cells)}
@@ -109,7 +115,7 @@ def _crossed(columns: Sequence[Groups]) -> Groups:
         return columns[0]
     codes, labels = np.unique([each.labels for each in columns], axis=1, return_inverse=True)
     texts = [np.append(each.names, _NO_LABEL)[codes[n]] for n, each in enumerate(columns)]
-    names, labels = np.array(list(map(" × ".join, zip(*texts, strict=True)))), labels.ravel()
+    names, labels = np.array(list(map(_CROSS.join, zip(*texts, strict=True)))), labels.ravel()
     if (codes[:, 0] < 0).all():  # cells with no label in any column sort first
         names, labels = names[1:], labels - 1
     return replace(columns[0], labels=labels, names=names)

@@ -79,7 +79,7 @@ def _about_input(plan: Plan) -> dict[str, Any]:
         "genes": len(dataset.counts.genes),
         "normalised": dataset.normalised,
         **settings.model_dump(include={"time", "clusters", "root", "embedding"}),
-        "batch": " × ".join(dataset.batch_columns.given) or None,
+        "batch": dataset.batch_columns.name or None,
         "batch_within": dataset.batch_columns.within,
         "time_order": dataset.time.names.tolist() if dataset.time else None,
         "thresholds_within": strata,

@@ -27,8 +27,9 @@ def with_corrections(
     for pipeline in (*crossed, *varied):
         yield _corrected(pipeline, first)
     yield from crossed
+    plainest = _plainest(crossed)
     for correction in others:
-        yield from (_corrected(pipeline, correction) for pipeline in _plainest(crossed))
+        yield from (_corrected(pipeline, correction) for pipeline in plainest)
 
 
 def _plainest(pipelines: Sequence[Pipeline]) -> list[Pipeline]:

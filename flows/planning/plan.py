@@ -163,7 +163,7 @@ class Plan:
         batch, columns = self.dataset.batch, self.dataset.batch_columns
         assert batch
         within = f", corrected only within {columns.within!r}" if columns.within else ""
-        return f"Batches: {len(batch.names):,} in {' × '.join(columns.given)!r}{within}"
+        return f"Batches: {len(batch.names):,} in {columns.name!r}{within}"
 
     def skip_reasons(self) -> Counter[str]:
         """How many analyses are skipped for each reason."""
