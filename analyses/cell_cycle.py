@@ -27,14 +27,18 @@ _MIN_MARKERS = 4  # Convention: a fifth of a phase's markers.
 
 def cycle_scores(counts: Counts) -> np.ndarray:
     """Cells × phases: mean log expression of the markers. A phase with too few has no column."""
-    names = [name.upper().partition(".")[0] for name in counts.genes]
-    found = np.array([np.isin(names, _spellings(markers)) for markers in _MARKERS.values()])
-    found &= counts.cells_per_gene() > 0
+    found = cycle_markers(counts.genes) & (counts.cells_per_gene() > 0)
     found = found[found.sum(axis=1) >= _MIN_MARKERS]
     if not len(found):
         return np.empty((counts.n_cells, 0))
     logs = sparse_logs(counts.values, median_depth(counts.values))
     return logs @ (found.T / found.sum(axis=1)).astype(np.float32)
+
+
+def cycle_markers(genes: np.ndarray) -> np.ndarray:
+    """Phases × genes: whether the gene marks the phase."""
+    names = [name.upper().partition(".")[0] for name in genes]
+    return np.array([np.isin(names, _spellings(markers)) for markers in _MARKERS.values()])
 
 
 def _spellings(markers: str) -> list[str]:

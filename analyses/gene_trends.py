@@ -20,6 +20,8 @@ N_FUNCTIONS = 6  # Convention: enough for a rise, a fall, a peak or a dip.
 _N_STEPS = 50  # Budget.
 MAX_CELLS = 4000  # Budget.
 _LEAST_OWN = 0.3  # Convention: the part of a function that is not nuisance, by length.
+_LEAST_EXPLAINED = 0.05  # Convention: a share of a gene's variance.
+_CHANCE = 1e-4  # Convention: about one gene in a transcriptome passes by chance.
 _MONOTONE = 0.5  # Convention: the change from start to end, as a share of the curve's range.
 
 
@@ -58,14 +60,22 @@ class GeneFits:
             explained = np.minimum((weights**2).sum(axis=0) / self._variation, 1)
             yield explained, smooth.astype(np.float32) @ weights
 
-    def correlations(self, columns: np.ndarray) -> np.ndarray:
+    def correlations(
+        self, columns: np.ndarray, genes: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
         """Columns × genes: their correlations once depth and batch are taken out of both."""
         rows = self._beyond(columns).T.astype(np.float32)
         lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-3)
-        return rows / lengths @ self._logs / np.sqrt(self._variation)
+        return rows / lengths @ self._logs[:, genes] / np.sqrt(self._variation[genes])
 
     def _beyond(self, columns: np.ndarray) -> np.ndarray:
         return columns - self._nuisance @ (self._nuisance.T @ columns)
+
+
+def selection_threshold(n_free: int, freedom: int) -> float:
+    """The explained share that selects a gene: one that matters, and that chance rarely gives."""
+    by_chance = scipy.stats.beta.isf(_CHANCE, freedom / 2, max(n_free - freedom, 1) / 2)
+    return max(_LEAST_EXPLAINED, float(by_chance))
 
 
 def directions(curves: np.ndarray) -> np.ndarray:

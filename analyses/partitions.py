@@ -12,9 +12,16 @@ def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
     n = table.sum()
     if n < MIN_SHARED or min(table.shape) < 2 or max(table.shape) == n:
         return np.nan
-    both, a, b = ((x * (x - 1)).sum() for x in (table, table.sum(axis=1), table.sum(axis=0)))
-    expected = a * b / (n * (n - 1))
-    return float((both - expected) / ((a + b) / 2 - expected))
+    return float(rand_of(table))
+
+
+def rand_of(tables: np.ndarray) -> np.ndarray:
+    """The adjusted Rand index of each contingency table, and 0 where it is undefined."""
+    margins = tables, tables.sum(axis=-1, keepdims=True), tables.sum(axis=-2, keepdims=True)
+    both, a, b = ((x * (x - 1.0)).sum(axis=(-2, -1)) for x in margins)
+    n = tables.sum(axis=(-2, -1))
+    expected = a * b / np.maximum(n * (n - 1.0), 1)
+    return (both - expected) / np.maximum((a + b) / 2 - expected, 1e-30)
 
 
 def homogeneity(classes: np.ndarray, clusters: np.ndarray) -> float:
@@ -27,6 +34,13 @@ def homogeneity(classes: np.ndarray, clusters: np.ndarray) -> float:
         for x in (table, table.sum(axis=1), table.sum(axis=0))
     )
     return float(np.clip(1 - (joint - of_clusters) / of_classes, 0, 1))
+
+
+def overlaps(first: np.ndarray, second: np.ndarray, width: int | None = None) -> np.ndarray:
+    """How many cells have each label of `first` and each of `second`, both counted from 0."""
+    k, m = first.max(initial=0) + 1, width or second.max(initial=0) + 1
+    labelled = (first >= 0) & (second >= 0)
+    return np.bincount(first[labelled] * m + second[labelled], minlength=k * m).reshape(k, m)
 
 
 def _contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:

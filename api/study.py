@@ -5,6 +5,7 @@ from typing import Any
 
 import anndata
 import pandas as pd
+from natsort import natsorted
 
 from ..analyses.structure.verdict import CONTINUOUS
 from ..core.dataset import Dataset, Source
@@ -68,8 +69,9 @@ class Study:
     ) -> None:
         """Add the consensus and its confidence to `adata.obs`, matching cells by name.
 
-        The columns are those of `cells.csv`, after `prefix`: `cluster` (category) and
-        `cluster_confidence`; `pseudotime`, `pseudotime_confidence` and `lineage` (category);
+        The columns are those of `cells.csv`, after `prefix`: `cluster`, `subcluster` and `flag`
+        (categories) and `cluster_confidence`;
+        `pseudotime`, `pseudotime_confidence` and `lineage` (category);
         `doublet_score`; and `group` (category) if the cells form separate groups.
         Cells that the study lacks, or that every subset dropped, get NaN.
 
@@ -112,8 +114,8 @@ class Study:
             cells = cells.drop(columns=ordering)
         for name, column in cells.items():
             values = column.to_numpy()
-            if name in ("cluster", "lineage", "group"):
-                labels = sorted(column.dropna().unique(), key=lambda text: (len(text), text))
+            if name in ("cluster", "subcluster", "flag", "lineage", "group"):
+                labels = natsorted(column.dropna().unique())
                 values = pd.Categorical(values, labels)
             adata.obs[f"{prefix}{name}"] = values
 

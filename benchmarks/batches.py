@@ -17,7 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import scsteady
 from scsteady.analyses.accuracy.metrics import score_prediction
-from scsteady.analyses.answers.consensus.clusters import best_matches
+from scsteady.analyses.clusters.matching import best_matches
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.dataset import Dataset
 from scsteady.core.reading.truth import read_truth

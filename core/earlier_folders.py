@@ -1,4 +1,4 @@
-"""What folders stored before 0.4.0 leave unsaid, because it was the same in all of them."""
+"""What folders of earlier releases leave unsaid, because it was the same in all of them."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -103,7 +103,12 @@ def completed_summary(summary: dict[str, Any]) -> dict[str, Any]:
     implied: dict[str, Any] = {"stages": _STAGE_LABELS}
     if "analyses" in summary:
         implied["answered"] = list(_ANSWERS) if "answers" in summary else []
-    return summary | {key: value for key, value in implied.items() if key not in summary}
+    summary = summary | {key: value for key, value in implied.items() if key not in summary}
+    if "consensus" in (answered := summary.get("answered", ())) and "clusters" not in answered:
+        # Before 0.6.0 the clusters were a part of the consensus.
+        place = answered.index("structure") + 1
+        summary["answered"] = [*answered[:place], "clusters", *answered[place:]]
+    return summary
 
 
 def table_from_ids(pipelines: Iterable[str]) -> PipelineTable:

@@ -29,7 +29,8 @@ _TEXT_COLUMNS = (
     *("embedding", "column", "group", "first", "second", "detail", "cell"),
     *("sample", "axis", "choice", "dataset", "study", "unit", "metric", "other"),
     *("lineage", "cluster", "gene", "direction", "guided", "change", "closest", "setting"),
-    *("correction", "kind", "name", "largest"),
+    *("correction", "kind", "name", "largest", "subcluster", "flag", "merges_with", "finding"),
+    *("concerns", "level", "first_closest", "second_closest", "first_genes", "second_genes"),
 )
 
 

@@ -1,5 +1,7 @@
 """Negative binomial counts around a known structure."""
 
+from collections.abc import Sequence
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -7,8 +9,9 @@ import scipy
 
 from ..core.errors import InputError, listing
 from ._batches import MAKE_UPS, BatchEffect, assign_batches
+from ._types import dealt, partners, related_types
 
-STRUCTURES = ("line", "fork", "tree", "groups", "factors", "batches", "none")
+STRUCTURES = ("line", "fork", "tree", "groups", "types", "factors", "batches", "none")
 # Each branch's parent, and the stretch of the true position that it covers.
 _BRANCHES: dict[str, dict[str, tuple[str, float, float]]] = {
     "line": {"line": ("", 0, 1)},
@@ -32,6 +35,8 @@ def simulate(
     n_genes: int = 1000,
     n_times: int = 4,
     n_parts: int = 3,
+    shares: Sequence[float] | None = None,
+    doublets: float = 0.0,
     curl: float = 0.0,
     signal: float = 1.0,
     depth: float = 3.0,
@@ -48,7 +53,8 @@ def simulate(
     ----------
     structure
         A trajectory: `line`, `fork` (a trunk and two branches) or `tree` (a second fork on one
-        branch). Or no trajectory: `groups` (unconnected), `factors` (independent and normal),
+        branch). Or no trajectory: `groups` (unconnected), `types` (unconnected but related, each
+        with variation of its own), `factors` (independent and normal),
         `batches` (small shifts in every gene) or `none` (depth alone).
     n_cells, n_genes
         The size of the matrix.
@@ -56,7 +62,11 @@ def simulate(
         The number of time points. They follow the true position loosely, as sampling days do,
         and are unrelated to expression where there is no trajectory.
     n_parts
-        The number of groups, factors or batches.
+        The number of groups, types, factors or batches.
+    shares
+        The relative sizes of the groups or types, in place of `n_parts` even ones.
+    doublets
+        The share of droplets that hold a second cell.
     curl
         How many turns each branch makes, as most of its genes oscillate.
     signal
@@ -83,8 +93,10 @@ def simulate(
     -------
     Counts in `X`. `obs` has `time` (an ordered category), `label` (the branch, group or
     batch), `size_factor`, and for a trajectory `truth`, the distance from the start between 0 and
-    1. With several batches it has `batch`, and `private` if there are such cells. `var` has
-    `informative`. A fork or tree has its branches' parents in `uns["truth_branches"]`.
+    1. With several batches it has `batch`, and `private` if there are such cells. With
+    `doublets` it has `doublet`, and the other columns are those of the droplet's first cell. `var`
+    has `informative`.
+    A fork or tree has its branches' parents in `uns["truth_branches"]`.
 
     Examples
     --------
@@ -97,6 +109,10 @@ def simulate(
         raise InputError(f"Unknown make_up {make_up!r}. Choose from {listing(MAKE_UPS)}.")
     if n_batches < (fewest := n_times if make_up == "nested" else 1):
         raise InputError(f"n_batches must be at least {fewest} for this make_up, not {n_batches}.")
+    if shares is not None and not (len(shares) and min(shares) > 0):
+        raise InputError(f"shares must be positive numbers, not {list(shares)}.")
+    if not 0 <= doublets <= 1:
+        raise InputError(f"doublets must be a share from 0 to 1, not {doublets}.")
     rng = np.random.default_rng(seed)
     position = rng.random(n_cells)
     n_informative = int({"none": 0, "batches": 1}.get(structure, _INFORMATIVE_SHARE) * n_genes)
@@ -104,7 +120,7 @@ def simulate(
     if structure in _BRANCHES:
         label, effect = _along(_BRANCHES[structure], position, n_informative, curl, rng)
     else:
-        label, effect = _apart(structure, n_cells, n_informative, n_parts, rng)
+        label, effect = _apart(structure, n_cells, n_informative, n_parts, shares, rng)
     baseline = rng.normal(0, 1.4, n_genes)
     size_factor = rng.lognormal(0, depth_spread, n_cells)
 
@@ -117,13 +133,18 @@ def simulate(
         batches = BatchEffect.of(batch, effect, n_genes, batch_effect, dealing)
         size_factor *= batches.depth
 
-    blocks = []
-    for rows in np.array_split(np.arange(n_cells), 1 + n_cells * n_genes // 5_000_000):
+    def drawn(rows: np.ndarray) -> np.ndarray:
         log_mean = np.tile(baseline, (len(rows), 1))
         log_mean[:, informative] += signal * effect[rows]
         log_mean += batches.log_fold_changes(rows) if batches else 0
         mean = scipy.special.softmax(log_mean, axis=1) * depth * n_genes * size_factor[rows, None]
-        counts = rng.poisson(rng.gamma(1 / dispersion, mean * dispersion))
+        return rng.poisson(rng.gamma(1 / dispersion, mean * dispersion))
+
+    partner = partners(batch if batches else np.zeros(n_cells), doublets, dealing)
+    blocks = []
+    for rows in np.array_split(np.arange(n_cells), 1 + n_cells * n_genes // 5_000_000):
+        counts, doubled = drawn(rows), partner[rows] >= 0
+        counts[doubled] += drawn(partner[rows][doubled])
         blocks.append(scipy.sparse.csr_matrix(counts.astype(np.int32)))
 
     day = day if batches else _days(position, n_times, rng)
@@ -138,6 +159,8 @@ def simulate(
     )
     if structure in _BRANCHES:
         obs["truth"] = position
+    if doublets:
+        obs["doublet"] = partner >= 0
     if batches:
         obs["batch"] = pd.Categorical([f"batch {index + 1}" for index in batch])
         obs = obs.assign(private=private) if private.any() else obs
@@ -161,14 +184,22 @@ def _private(label: np.ndarray, position: np.ndarray) -> np.ndarray:
 
 
 def _apart(
-    structure: str, n_cells: int, n_genes: int, n_parts: int, rng: np.random.Generator
+    structure: str,
+    n_cells: int,
+    n_genes: int,
+    n_parts: int,
+    shares: Sequence[float] | None,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's label and log fold changes, where there is no trajectory."""
-    if structure in ("groups", "batches"):
-        kind, size = ("group", 0.8) if structure == "groups" else ("batch", 0.25)
-        part = rng.permutation(n_cells) % n_parts
-        names = np.array([f"{kind} {index + 1}" for index in range(n_parts)])
-        return names[part], rng.normal(0, size, (n_parts, n_genes))[part]
+    if kind := {"groups": "group", "types": "type", "batches": "batch"}.get(structure):
+        n_parts = n_parts if shares is None else len(shares)
+        part = dealt(n_cells, n_parts, shares, rng)
+        names = np.array([f"{kind} {index + 1}" for index in range(n_parts)])[part]
+        if structure == "types":
+            return names, related_types(part, n_genes, rng)
+        size = 0.8 if structure == "groups" else 0.25
+        return names, rng.normal(0, size, (n_parts, n_genes))[part]
     loadings = rng.normal(0, 0.6 / np.sqrt(n_parts), (n_parts, n_genes))
     factors = rng.normal(size=(n_cells, n_parts if n_genes else 0))
     return np.full(n_cells, structure), factors @ loadings[: factors.shape[1]]

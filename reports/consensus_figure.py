@@ -24,10 +24,10 @@ def draw_consensus(cells: pd.DataFrame, verdict: str, *, directed: bool) -> Figu
             "Consensus pseudotime": "pseudotime",
             "Confidence in it": "pseudotime_confidence",
         }
-    else:
-        panels["Separate groups" if verdict == GROUPS else "The cells"] = "group"
     if cells["cluster_confidence"].notna().any():
         panels |= {"Consensus clusters": "cluster", "Confidence in them": "cluster_confidence"}
+    if not panels:
+        panels["Separate groups" if verdict == GROUPS else "The cells"] = "group"
     figure, points = (
         Figure((len(panels) * (_PANEL + _GAP), _PANEL + 0.6)),
         cells[["x", "y"]].to_numpy(),

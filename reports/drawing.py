@@ -94,6 +94,11 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "markersize": 4.5}
 
 
+def label_colour(label: int | str) -> Any:
+    """The colour of a numbered cluster."""
+    return LABEL_COLOURS(int(label) % LABEL_COLOURS.N)
+
+
 def ink_on(background: Any) -> str:
     """A text colour that reads on this background."""
     red, green, blue = to_rgb(background)

@@ -134,6 +134,11 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def some_of(texts: list[str], most: int = 5) -> str:
+    """`joined`, with the number of those that do not fit."""
+    return joined(texts if len(texts) <= most + 1 else [*texts[:most], f"{len(texts) - most} more"])
+
+
 def joined(texts: list[str], word: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
     return f" {word} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -155,8 +155,14 @@ class _Paragraph:
         if best := facts["recommended"]["clustering"]:
             yield (
                 "Consensus clusters came from average linkage on the share of pipelines that put "
-                f"two cells together; {best['pipeline']} was closest to them (index "
-                f"{best['score']:.2f})."
+                f"two cells together; {best['pipeline']} agreed with them at an index of "
+                f"{best['score']:.2f}."
+            )
+        if facts.get("clusters"):
+            yield (
+                "A split was kept only where cells thinned out along a cross-validated "
+                "discriminant axis and held-out genes reproduced it, which left "
+                f"{counted(len(self._study.clusters), 'cluster')}."
             )
         if best := facts["recommended"]["trajectory"]:
             if facts["lineages"] > 1:

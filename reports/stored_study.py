@@ -52,6 +52,11 @@ class StoredStudy:
         return self.facts.get("audited", {})
 
     @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """The rows of the consensus clusters. Whatever counts clusters counts these."""
+        return self.table("clusters").query("column == ''")
+
+    @cached_property
     def floors(self) -> pd.DataFrame:
         """The noise floor of the grid's own methods."""
         table = self.table("noise_floor")

@@ -10,8 +10,8 @@ _FEW_APART = 0.05  # Convention: a share of the cells.
 _FEW_CELLS = 100  # Convention: the verdict was tested from 150 cells up.
 
 
-def verdict_sentence(facts: Mapping[str, Any]) -> str:
-    """What the cells form, from `Structure.facts`."""
+def verdict_sentence(facts: Mapping[str, Any], n_clusters: int = 0) -> str:
+    """What the cells form, from `Structure.facts`. Any clusters give the only count."""
     if facts["verdict"] == CONTINUOUS:
         n = facts["lineages"]
         shape = "one line" if n == 1 else f"a trajectory that branches into {n} lineages"
@@ -19,7 +19,10 @@ def verdict_sentence(facts: Mapping[str, Any]) -> str:
         return f"The cells form a continuum: {shape} (in {support:.0%} of trees on half the genes)."
     if facts["verdict"] == GROUPS:
         what = "batches" if facts["because"] == "batches" else "separate groups"
-        return f"A pseudotime is not supported: the cells form {facts['parts']} {what}."
+        count = "" if n_clusters and facts["because"] != "batches" else f"{facts['parts']} "
+        return f"A pseudotime is not supported: the cells form {count}{what}."
+    if n_clusters > 1:
+        return "A pseudotime is not supported: no path runs through the cells."
     if facts["because"] == "cloud":
         return "A pseudotime is not supported: the cells form a diffuse cloud, with no path or gap."
     return "A pseudotime is not supported: beyond depth, the cells differ only by noise."

@@ -44,6 +44,17 @@ def log_profile(counts: scipy.sparse.csr_array) -> Profile:
     return lambda block: unit_rows(sparse_logs(block, depth).toarray())
 
 
+def thinned(
+    counts: scipy.sparse.csr_array, kept: float | np.ndarray, rng: np.random.Generator
+) -> scipy.sparse.csr_array:
+    """The counts that are left if each read is `kept` with this chance, which may be per cell."""
+    fewer, whole = counts.copy(), np.ceil(counts.data)
+    chances = np.repeat(np.broadcast_to(kept, counts.shape[0]), np.diff(counts.indptr))
+    fewer.data = counts.data * (rng.binomial(whole.astype(np.int64), chances) / whole).astype("f4")
+    fewer.eliminate_zeros()
+    return fewer
+
+
 def without_depth(
     profile: Profile, counts: scipy.sparse.csr_array, rng: np.random.Generator
 ) -> np.ndarray:
@@ -51,12 +62,8 @@ def without_depth(
 
     Regressing on depth would also remove any biology that goes with it. This does not.
     """
-    some = counts[:_THINNED_CELLS]
-    thinned, whole = some.copy(), np.ceil(some.data)
-    thinned.data = some.data * (rng.binomial(whole.astype(np.int64), 0.5) / whole).astype("f4")
-    thinned.eliminate_zeros()
-    values = profile(counts)
-    means = [rows.mean(axis=0, dtype=float) for rows in (values[:_THINNED_CELLS], profile(thinned))]
+    values, halved = profile(counts), profile(thinned(counts[:_THINNED_CELLS], 0.5, rng))
+    means = [rows.mean(axis=0, dtype=float) for rows in (values[:_THINNED_CELLS], halved)]
     depth = scipy.linalg.orth(np.column_stack(means), 1e-6).astype(np.float32)
     values -= values.mean(axis=0)
     values -= values @ depth @ depth.T

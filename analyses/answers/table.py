@@ -13,6 +13,7 @@ ANSWERS = [
     "audit",
     "batches",
     "structure",
+    "clusters",
     "noise_floor",
     "attribution",
     "consensus",

@@ -22,7 +22,7 @@ from .paths import N_AXES, misfit_ratio, path_threshold
 from .skeleton import Skeleton
 
 CONTINUOUS, GROUPS, NONE = "continuous", "groups", "none"
-BATCHES = "batches"  # why the verdict is `groups`
+BATCHES, PATH = "batches", "path"  # why the verdict is `groups`, and why it is `continuous`
 MAIN_PART = 2 / 3  # Tuned: the share of cells in one part, for the rest to count as a minority.
 MAX_CELLS, _MAX_GENES = 2000, 3000  # Budget.
 _GAP_AXES = 10  # Tuned.
@@ -196,7 +196,7 @@ def _judged(
         if is_path or evidence["leading_axis"] >= _ONE_AXIS:
             branching = find_branching(halves, cycle[main].sum(axis=1), rng)
             tree = branching.place(everyone.mean, counts.cells)
-            because = "path" if is_path else "one axis"
+            because = PATH if is_path else "one axis"
             return Structure(
                 CONTINUOUS, because, evidence, components, points, parts, tree, branching.support
             )

@@ -14,7 +14,8 @@ _CLUSTER_VARIATIONS = [
     *(f"*/*{change}/*/leiden" for change in ("+vst", "+pearson")),
     *(f"*/*({change})/*/leiden" for change in ("n_pcs=15", "n_pcs=50", "scale=true")),
     *(f"*/*/*/leiden(n_neighbors={n})" for n in (10, 30)),
-    *(f"*/*/*/leiden({change})" for change in ("resolution=0.5", "resolution=2", "graph=snn")),
+    *(f"*/*/*/leiden(resolution={resolution})" for resolution in (0.1, 0.25, 0.5, 2)),
+    "*/*/*/leiden(graph=snn)",
 ]
 _SEURAT = "none/log(scale=true)+vst/pca/leiden(graph=snn,n_neighbors=20,resolution=0.8)"
 # The first runs in every pipeline, and the others beside it in the plainest.

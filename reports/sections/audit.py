@@ -6,7 +6,8 @@ import pandas as pd
 
 from ...analyses.answers.kinds import TRAJECTORY
 from ...analyses.structure.verdict import CONTINUOUS, NONE
-from ..glossary import HOW_FAR, RECURS, RESULTS, counted, in_words, joined
+from ..cluster_text import own_summary
+from ..glossary import HOW_FAR, RECURS, RESULTS, counted, in_words, joined, some_of
 from ..section import Card, Section
 from ..stored_study import StoredStudy
 
@@ -17,7 +18,6 @@ _CHANGES = {
     "subset": "other thresholds",
 }
 _NOTABLE = 0.05  # Convention: the loss of agreement, beyond a new seed's, that is worth naming.
-_MOST_NAMED = 5
 
 
 def _card(study: StoredStudy) -> Card | None:
@@ -36,14 +36,19 @@ class _Audit:
     """One pipeline's rows of the tables. The template reads its attributes."""
 
     def __init__(self, study: StoredStudy, pipeline: str) -> None:
-        self.pipeline, self._verdict = pipeline, study.verdict
+        self.pipeline = pipeline
         self.kind, self.failure = (study.audited[pipeline][key] for key in ("result", "failure"))
+        self._is_supported = study.verdict == CONTINUOUS
+        if self.kind != TRAJECTORY:
+            n_clusters = len(study.clusters) if study.facts.get("clusters") else 0
+            self._is_supported = n_clusters > 1 if n_clusters else study.verdict != NONE
         self.trials = study.table("audit").query("pipeline == @pipeline")
         self._counted = self.trials[self.trials["counts"]]
         chance = self._counted[self._counted["change"].isin(_CHANGES)]
         # A run that failed, or gave nothing to score, did not reproduce the result.
         self.means = chance["score"].fillna(0).groupby(chance["change"], sort=False).mean()
-        among = study.table("clusters").query("column == @pipeline").set_index("cluster")
+        self._judged = study.table("clusters").query("column == @pipeline")
+        among = self._judged.set_index("cluster")
         own = study.table("audit_clusters").query("pipeline == @pipeline")
         self.clusters = own.assign(pipelines=own["cluster"].map(among["stability"]))
         places = study.table("compared").query("column == @pipeline").to_dict("records")
@@ -62,11 +67,11 @@ class _Audit:
             weak = self.clusters["cluster"][
                 ~(self.clusters["stability"].round(2) >= RECURS)
             ].tolist()
-            named = [*weak[:_MOST_NAMED], *(["others"] if len(weak) > _MOST_NAMED else [])]
             sentences.append(
                 f"{len(self.clusters) - len(weak)} of its {counted(len(self.clusters), 'cluster')} "
-                f"recur in those runs{f', but not those named {joined(named)}' if weak else ''}."
+                f"recur in those runs{f', but not those named {some_of(weak)}' if weak else ''}."
             )
+        sentences += own_summary(self._judged, "its result")
         sentences.append(self._what_changes_it())
         if pd.notna(self.place.get("consensus")):
             sentences.append(
@@ -87,7 +92,7 @@ class _Audit:
             )
         if self.place.get("reason"):
             warnings.append(f"It would not be recommended: {self.place['reason']}.")
-        if self._verdict == NONE or (self.kind == TRAJECTORY and self._verdict != CONTINUOUS):
+        if not self._is_supported:
             warnings.append(f"However steady, the data does not support its {RESULTS[self.kind]}.")
         return warnings
 

@@ -13,12 +13,11 @@ from ...core.pipeline_table import NONE
 from ..batch_figure import draw_batches
 from ..batch_text import batch_cautions, unnamed_batch_sentence
 from ..drawing import save
-from ..glossary import counted, joined
+from ..glossary import counted, joined, some_of
 from ..section import Card, Section
 from ..stored_study import StoredStudy
 
 _QUESTION = "Does it hold across samples?"
-_MOST_NAMED = 5
 
 
 def _card(study: StoredStudy) -> Card | None:
@@ -100,10 +99,8 @@ def _occurs(kind: str, samples: pd.Series, n_samples: int) -> str:
 
 def _from_one_sample(alone: pd.DataFrame) -> str:
     named = [f"{row.kind} {row.name} ({row.largest!r})" for row in alone.itertuples()]
-    if len(named) > _MOST_NAMED:
-        named[_MOST_NAMED:] = [f"{len(named) - _MOST_NAMED} more"]
     return (
-        f"From one sample only: {joined(named)}. Such cells are kept, but cannot be told from an "
+        f"From one sample only: {some_of(named)}. Such cells are kept, but cannot be told from an "
         "artefact of that sample."
     )
 

@@ -1,4 +1,4 @@
-"""The pipelines, clusters, cells and genes to rely on."""
+"""The pipelines, cells and genes to rely on."""
 
 from typing import Any
 
@@ -6,38 +6,36 @@ import pandas as pd
 
 from ...analyses.answers.consensus.genes import ROBUST
 from ...analyses.answers.kinds import CLUSTERING, TRAJECTORY
-from ...analyses.structure.verdict import BATCHES, CONTINUOUS, GROUPS, NONE
+from ...analyses.structure.verdict import BATCHES, CONTINUOUS, NONE
 from ..glossary import RECURS, RESULTS, counted
-from ..section import Card, Section, records_by
+from ..section import Card, Section
 from ..stored_study import StoredStudy
 
 _TOP_PIPELINES = 6
 _TOP_GENES = 5  # of each course
-_TOP_MARKERS = 6
 
 
 def _card(study: StoredStudy) -> Card:
     cells, recommended, sentences = study.table("cells"), study.facts["recommended"], []
+    n_clusters = len(study.clusters)
     for kind in (CLUSTERING, TRAJECTORY):
         if best := recommended[kind]:
             ties = f", tied with {counted(len(best['ties']), 'other')}" if best["ties"] else ""
-            sentences.append(f"For the {RESULTS[kind]}, use {best['pipeline']}{ties}.")
+            level = f" at resolution {best['resolution']:g}" if "resolution" in best else ""
+            level = "" if "resolution=" in best["pipeline"] else level
+            sentences.append(f"For the {RESULTS[kind]}, use {best['pipeline']}{level}{ties}.")
+            if "recovered" in best:
+                found = (
+                    "all" if best["recovered"] == n_clusters else f"{best['recovered']:.0f} of the"
+                )
+                sentences.append(f"It recovers {found} {n_clusters}.")
         elif kind in set(study.floors["result"]):
             sentences.append(
                 f"No pipeline is recommended for the {RESULTS[kind]}: {_why_not(study, kind)}."
             )
     parts = []
-    if study.verdict == GROUPS:
-        parts.append(counted(study.facts["structure"]["parts"], "group"))
-        sentences.append("The separate groups rest on no pipeline.")
     if recommended[CLUSTERING]:
-        stable = study.table("clusters").query("column == ''")["stability"] >= RECURS
-        share = (cells["cluster_confidence"].dropna() >= RECURS).mean()
-        parts.append(counted(len(stable), "consensus cluster"))
-        sentences.append(
-            f"{stable.sum()} of {counted(len(stable), 'consensus cluster')} recur in most "
-            f"pipelines, and {share:.0%} of cells are confidently in theirs."
-        )
+        parts.append(counted(n_clusters, "consensus cluster"))
     if recommended[TRAJECTORY]:
         n_robust = (study.table("genes")["trajectory_frequency"] >= ROBUST).sum()
         share = (cells["pseudotime_confidence"].dropna() >= RECURS).mean()
@@ -57,10 +55,10 @@ def _why_not(study: StoredStudy, kind: str) -> str:
     """Why no pipeline of this kind is recommended."""
     if kind == TRAJECTORY and study.verdict != CONTINUOUS:
         return "the data does not support one"
-    if study.verdict == NONE:
-        return "any clusters would be arbitrary cuts"
     if study.facts["structure"]["because"] == BATCHES:
         return "any clusters would be batches or arbitrary cuts"
+    if kind == CLUSTERING and (len(study.clusters) == 1 or study.verdict == NONE):
+        return "any clusters would be arbitrary cuts"
     reasons = study.table("ranking").query("result == @kind")["reason"]
     return f"each has a flaw, most often that {reasons.mode()[0]}" if len(reasons) else "all failed"
 
@@ -71,20 +69,11 @@ def _content(study: StoredStudy) -> dict[str, Any]:
     clearest = (
         robust.sort_values("explained", ascending=False).groupby("direction").head(_TOP_GENES)
     )
-    markers = genes[genes["cluster_frequency"] >= ROBUST]
-    markers = markers.sort_values("cluster_correlation", ascending=False).groupby("cluster")["gene"]
     rankings = study.table("ranking").groupby("result", sort=False)
     return {
         "rankings": {kind: _ranking(study, kind, rows) for kind, rows in rankings},
-        "clusters": {
-            column: rows
-            for column, rows in records_by(study.table("clusters"), "column").items()
-            if column not in study.audited
-        },
-        "markers": markers.agg(lambda names: list(names[:_TOP_MARKERS])).to_dict(),
         "n_robust": len(robust),
         "robust_genes": clearest.sort_values("direction", kind="stable").to_dict("records"),
-        "confident": RECURS,
     }
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ...analyses.answers.kinds import CLUSTERING
 from ..glossary import HOW_FAR, RESULTS, counted, in_words, joined
 from ..section import Card, Section
 from ..stored_study import StoredStudy
@@ -15,12 +16,18 @@ def _card(study: StoredStudy) -> Card:
             sentences.append(f"There are no two results to compare for the {RESULTS[kind]}.")
             continue
         shorts.append(f"{RESULTS[kind]}: {HOW_FAR[in_words(pipelines)]}")
+        how = ""
+        if (merged := floor.filter(like="merged_")).notna().any(axis=None):
+            floor = merged.rename(columns=lambda name: name.removeprefix("merged_"))
+            how = " once subdivisions are merged"
+        elif kind == CLUSTERING and len(study.clusters) == 1 and "clusters" in study.facts:
+            shorts[-1], how = "clusters: there are none to agree on", " in their arbitrary cuts"
         chance = [f"a new seed gives {floor['seed'].mean():.2f}"]
         chance.append(f"80% of the cells {floor['subsample'].mean():.2f}")
         if "sample_out" in floor and floor["sample_out"].notna().any():
             chance.append(f"leaving out a sample {floor['sample_out'].mean():.2f}")
         sentences.append(
-            f"For the {RESULTS[kind]}, two pipelines agree at {pipelines:.2f} on average, "
+            f"For the {RESULTS[kind]}, two pipelines agree at {pipelines:.2f} on average{how}, "
             f"where {joined(chance)}."
         )
     warnings = []

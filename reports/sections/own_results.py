@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from ...analyses.answers.kinds import CLUSTERING
+from ..cluster_text import holding, own_summary
 from ..glossary import RESULTS, in_words
 from ..section import Card, Section
 from ..stored_study import StoredStudy
@@ -24,17 +26,25 @@ def _card(study: StoredStudy) -> Card | None:
         for row in rows
         if row["reason"]
     ]
+    clusters, sentences = study.table("clusters"), []
+    for row in rows:
+        own = clusters[clusters["column"] == row["column"]]
+        sentences += [*own_summary(own, repr(row["column"])), _placed(row, study)]
     if len(rows) > 1:
         short = "See each column"
+    elif len(own) and "finding" in own:
+        short = holding(own)
     elif pd.isna(score := rows[0]["consensus"]):
         short = "Not compared"
     else:
         short = f"It and the consensus are {in_words(score)}"
-    return Card("Where does mine stand?", short, list(map(_placed, rows)), warnings)
+    return Card("Where does mine stand?", short, sentences, warnings)
 
 
-def _placed(row: dict[str, Any]) -> str:
+def _placed(row: dict[str, Any], study: StoredStudy) -> str:
     name, things = repr(row["column"]), RESULTS[row["result"]]
+    if row["result"] == CLUSTERING and len(study.clusters) == 1:
+        return "The consensus is one population."
     if pd.isna(row["consensus"]):
         return f"{name} cannot be compared: this grid has no {things} on its cells."
     return (

@@ -19,7 +19,8 @@ _GROUPS_FOLLOW = 0.8  # Convention: η with the time or batch column.
 def _card(study: StoredStudy) -> Card:
     facts, structure = study.facts, study.facts["structure"]
     short = {CONTINUOUS: "Yes", GROUPS: "No: separate groups"}.get(structure["verdict"], "No")
-    sentences, warnings = [verdict_sentence(structure)], structure_cautions(structure)
+    sentences = [verdict_sentence(structure, len(study.clusters))]
+    warnings = structure_cautions(structure)
     follows = structure.get("follows", {})
     if follows.get("time", 0) >= _GROUPS_FOLLOW:
         short = "No: ordered stages"

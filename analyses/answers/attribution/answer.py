@@ -2,7 +2,7 @@
 
 from ..interface import Answer, Findings, StudyResults
 from ..kinds import KINDS, stacked
-from ..noise_floor.agreement import agreement_by_kind
+from ..noise_floor.granularity import like_agreement
 from ..votes import threshold_pairs, votes_of
 from .effects import COLUMNS, attribute
 
@@ -13,7 +13,7 @@ def _conclude(results: StudyResults) -> Findings:
     effects = {
         # Transport maps are not compared across subsets.
         kind: attribute(agreement, thresholds if kind in KINDS else {}, plan.table)
-        for kind, agreement in results.shared(agreement_by_kind).items()
+        for kind, agreement in results.shared(like_agreement).items()
     }
     return Findings({"attribution": stacked(effects, ("result", *COLUMNS))})
 

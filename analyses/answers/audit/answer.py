@@ -6,7 +6,7 @@ import pandas as pd
 from ....core.steps import Step
 from ....core.values import Groups
 from ....methods.pipeline import Pipeline
-from ..consensus.clusters import best_matches
+from ...clusters.matching import best_matches
 from ..interface import Answer, Findings, StudyPlan, StudyResults
 from ..kinds import kind_of, stacked
 from .trials import (

@@ -11,19 +11,20 @@ from ....core.dataset import Dataset
 from ....core.pipeline_table import INTEGRATE, REDUCE
 from ....core.steps import Step
 from ....core.trajectory import Trajectory
+from ....core.values import Clusters
 from ....methods.pipeline import Pipeline
-from ...structure.verdict import BATCHES, CONTINUOUS, NONE
-from ..audit.trials import references_of
+from ...clusters import space
+from ...structure.verdict import BATCHES, CONTINUOUS
 from ..confounders import CONFOUNDERS
 from ..doublets.answer import doublet_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
 from ..kinds import CLUSTERING, KINDS, TRAJECTORY, stacked
-from ..structure.answer import confounders_of, structure_of
+from ..structure.answer import confounders_of, lenient_step, structure_of
 from ..votes import votes_of
 from . import ranking
 from .combining import Consensus
 from .members import SEPARATES_BATCHES, SEPARATION
-from .tables import cell_table, cluster_table, gene_table
+from .tables import cell_table, gene_table
 
 _GUIDE = "none/none/none/scshaper_plus"
 
@@ -37,6 +38,8 @@ def consensus_of(results: StudyResults) -> Consensus:
         results.shared(structure_of),
         results.shared(confounders_of),
         outcomes.load(guide).pseudotime if guide and outcomes.record(guide) else None,
+        space.Space(**outcomes.load(step).columns) if (step := _space_step(plan)) else None,
+        results.shared(doublet_scores).to_numpy()[plan.subsets[0].cells],
     )
     votes = results.shared(votes_of)["vote"]
     for analysis in plan.to_compute:
@@ -51,6 +54,7 @@ def consensus_of(results: StudyResults) -> Consensus:
                 votes[subset],
                 guided,
                 corrected=INTEGRATE in pipeline.choices,
+                resolution=_resolution(pipeline),
             )
             consensus.members.append(member)
     return consensus
@@ -80,9 +84,17 @@ def _guide_step(plan: StudyPlan) -> Step | None:
     return None
 
 
+def _space_step(plan: StudyPlan) -> Step | None:
+    """Where the splits between clusters are tested. A grid with no clustering needs none."""
+    if not any(pipeline.method.gives is Clusters for pipeline in plan.pipelines):
+        return None
+    seconds = 0.2 + min(len(plan.subsets[0].cells), space.MAX_CELLS) * 5e-4
+    return lenient_step(plan, "cluster space", space.space_table, seconds)
+
+
 def _steps(plan: StudyPlan) -> dict[str, list[Step]]:
-    guide = _guide_step(plan)
-    return {"answers guide": [guide]} if guide else {}
+    steps = {"answers guide": _guide_step(plan), "answers clusters": _space_step(plan)}
+    return {name: [step] for name, step in steps.items() if step}
 
 
 def _conclude(results: StudyResults) -> Findings:
@@ -99,7 +111,6 @@ def _conclude(results: StudyResults) -> Findings:
     tables = {
         "votes": votes.reset_index(),
         "cells": cell_table(consensus, results.shared(doublet_scores)),
-        "clusters": cluster_table(consensus, results.shared(references_of)),
         "genes": gene_table(consensus),
         "map": _map(results, consensus),
         "ranking": stacked(rankings, ranking.COLUMNS),
@@ -108,7 +119,8 @@ def _conclude(results: StudyResults) -> Findings:
         ),
     }
     verdict, guide = consensus.structure.verdict, _guide_step(plan)
-    has_clusters = verdict != NONE and consensus.structure.because != BATCHES
+    is_divided = bool(consensus.clusters and consensus.clusters.labels.any())
+    has_clusters = is_divided and consensus.structure.because != BATCHES
     supported = {TRAJECTORY: verdict == CONTINUOUS, CLUSTERING: has_clusters}
     facts: dict[str, Any] = {
         "recommended": {
@@ -123,6 +135,11 @@ def _conclude(results: StudyResults) -> Findings:
         ordering, direction = consensus.ordering
         facts |= {"direction": direction, "lineages": len(ordering.lineages)}
     return Findings(tables, facts)
+
+
+def _resolution(pipeline: Pipeline) -> float | None:
+    value = getattr(pipeline.plugins[-1], "resolution", None)
+    return float(value) if isinstance(value, int | float) else None
 
 
 def _guided(pipeline: Pipeline, dataset: Dataset) -> str:
@@ -162,6 +179,6 @@ def _map(results: StudyResults, consensus: Consensus) -> pd.DataFrame:
 
 ANSWER = Answer(
     steps=_steps,
-    tables=("votes", "cells", "clusters", "genes", "map", "ranking", "confounders"),
+    tables=("votes", "cells", "genes", "map", "ranking", "confounders"),
     conclude=_conclude,
 )

@@ -1,62 +1,80 @@
-"""Consensus clusters: cells that most pipelines keep together."""
+"""Consensus clusters: the hierarchy that the trusted clusterings and the data support."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-import scipy
 
-from ....core.numerics.ranks import labels_by_size
+from ....core.trajectory import Trajectory
+from ....core.values import Clusters
+from ...clusters import matching
+from ...clusters.artefacts import DOUBLETS
+from ...clusters.evidence import Splits
+from ...clusters.hierarchy import build_hierarchy
+from ...clusters.markers import Markers
+from ...clusters.partitions import Partitions
+from .members import Member, most_lenient
 
-# Tuned: a share of the votes. It is low, as pipelines cut a real group at different places.
-_TOGETHER = 0.25
-_MAX_LANDMARKS = 2000  # Budget.
-_SMALLEST_SHARE, _FEWEST_CELLS = 0.01, 5  # Convention: smaller clusters are dissolved.
 
-
-@dataclass(frozen=True)
 class ClusterConsensus:
-    """Labels from 0, largest first, and each cell's confidence from 0 to 1."""
+    """`labels` are the clusters of the `hierarchy`: from 0, the largest first."""
 
-    labels: np.ndarray
-    confidence: np.ndarray
+    def __init__(
+        self, members: Sequence[Member], splits: Splits, doublet: np.ndarray, *, is_continuum: bool
+    ) -> None:
+        self.members, self.splits, self.doublet = members, splits, doublet
+        labels = np.array([self.spread(m.result, m.rows) for m in members])
+        votes = np.array([member.vote for member in members])
+        self.partitions = Partitions(labels, votes / votes.sum())
+        self.hierarchy = build_hierarchy(
+            self.partitions, splits, doublet, is_continuum=is_continuum
+        )
+        self.labels = self.hierarchy.clusters
 
+    def spread(self, result: Clusters | Trajectory, rows: np.ndarray) -> np.ndarray:
+        """A result's labels for all cells, from 0 without gaps, and −1 where it has none."""
+        assert isinstance(result, Clusters)
+        labels, known = np.full(len(self.doublet), -1, np.int32), (rows >= 0) & (result.labels >= 0)
+        labels[rows[known]] = np.unique(result.labels[known], return_inverse=True)[1]
+        return labels
 
-def cluster_consensus(partitions: np.ndarray, votes: np.ndarray) -> ClusterConsensus:
-    """Average linkage on how often two cells share a cluster, in partitions × cells labels.
+    @cached_property
+    def too_coarse(self) -> set[float]:
+        """Resolutions below the usual one that mostly give fewer clusters than there are."""
+        given = [member.resolution for member in self.members]
+        usual = next((r for r, _ in Counter(given).most_common() if r is not None), 0)
+        n_clusters = self.partitions.labels.max(axis=1) + 1
+        return {
+            low
+            for low in set(given)
+            if low is not None
+            and low < usual
+            and np.median(n_clusters[np.array(given) == low]) < self.hierarchy.n_clusters
+        }
 
-    The first cells must be a fair sample: they are linked, and the others join them.
-    """
-    votes = votes / votes.sum()
-    landmarks = partitions[:, :_MAX_LANDMARKS]
-    apart = np.zeros((landmarks.shape[1],) * 2, dtype=np.float32)
-    for labels, vote in zip(landmarks, votes.astype(np.float32), strict=True):
-        apart += vote * (labels[:, None] != labels)
-    tree = scipy.cluster.hierarchy.linkage(apart[np.triu_indices(len(apart), 1)], "average")
-    seeds = scipy.cluster.hierarchy.fcluster(tree, 1 - _TOGETHER, "distance")
-    sizes = np.bincount(seeds)
-    large = np.flatnonzero(
-        sizes >= min(max(_SMALLEST_SHARE * len(seeds), _FEWEST_CELLS), int(sizes.max()))
-    )
-    members = (seeds[:, None] == large) / sizes[large]
+    @cached_property
+    def fine_enough(self) -> Partitions:
+        """The partitions that could show these clusters."""
+        return self.partitions.take(self._is_fine_enough)
 
-    # Per cell and cluster: the mean share of votes that put the cell with one of its members.
-    together = np.zeros((partitions.shape[1], len(large)))
-    for labels, vote in zip(partitions, votes, strict=True):
-        shares = np.zeros((labels.max() + 1, len(large)))
-        np.add.at(shares, labels[: len(seeds)], members)
-        together += vote * shares[labels]
-    confidence = together.max(axis=1) / np.maximum(together.sum(axis=1), 1e-30)
-    return ClusterConsensus(labels_by_size(together.argmax(axis=1)), confidence)
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """Doublets belong to no one cluster, so they have none."""
+        shares = matching.confidence(self.labels, self.fine_enough)
+        return shares * (self.hierarchy.cell_flags != DOUBLETS)
 
+    @cached_property
+    def markers(self) -> Markers:
+        return self.markers_of(self.labels)
 
-def best_matches(labels: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each cluster of `labels` (−1 is none), its best in `other` and their Jaccard index."""
-    k, m, known = labels.max() + 1, other.max() + 1, labels >= 0
-    both = np.bincount(labels[known] * m + other[known], minlength=k * m).reshape(k, m)
-    jaccard = both / np.maximum(both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both, 1)
-    return jaccard.argmax(axis=1), jaccard.max(axis=1)
+    def markers_of(self, labels: np.ndarray) -> Markers:
+        """Each pipeline counts once."""
+        first = set(map(id, most_lenient(self.members)))
+        is_first = np.array([id(member) in first for member in self.members])
+        chosen = self.partitions.take(is_first & self._is_fine_enough)
+        return Markers.of(self.splits.data, labels, chosen)
 
-
-def stability(labels: np.ndarray, partitions: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Each cluster's mean Jaccard index with its best match in a partition (Hennig 2007)."""
-    return np.average([best_matches(labels, each)[1] for each in partitions], axis=0, weights=votes)
+    @property
+    def _is_fine_enough(self) -> np.ndarray:
+        return np.array([member.resolution not in self.too_coarse for member in self.members])

@@ -11,14 +11,16 @@ from ....core.dataset import Dataset
 from ....core.trajectory import Trajectory
 from ....core.values import Clusters
 from ....shaper.consensus import combine_orderings
+from ...clusters.evidence import Splits
+from ...clusters.space import Space
 from ...direction import ARBITRARY, find_direction
 from ...like_cells import LikeCells
-from ...structure.verdict import Structure
+from ...structure.verdict import PATH, Structure
 from ..confounders import Confounders
 from ..kinds import CLUSTERING, KINDS, TRAJECTORY
-from .clusters import ClusterConsensus, cluster_consensus
-from .genes import marker_genes, trajectory_genes
-from .members import Cells, Member, assess, values_of
+from .clusters import ClusterConsensus
+from .genes import trajectory_genes
+from .members import Cells, Member, assess, most_lenient, values_of
 from .ordering import OrderingConsensus, earliest, ordering_consensus, ordering_from
 
 
@@ -34,7 +36,10 @@ class Consensus:
     structure: Structure
     confounders: Confounders
     guide: np.ndarray | None
+    space: Space | None
+    doublet: np.ndarray
     members: list[Member] = field(default_factory=list)
+    _rows: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def member(
         self,
@@ -45,10 +50,10 @@ class Consensus:
         guided: str = "",
         *,
         corrected: bool = False,
+        resolution: float | None = None,
     ) -> Member:
         """A result with its confounders and its flaw."""
-        rows = self._index.get_indexer(result.cells)
-        turned = result
+        rows, turned = self.rows_of(result), result
         if isinstance(result, Trajectory) and len(result.edges) > 1:  # a tree has many ends
             turned = replace(
                 result, pseudotime=result.pseudotime_from(np.flatnonzero(self.data.starts[rows]))
@@ -64,7 +69,15 @@ class Consensus:
         )
         if guided == "time":  # no method is judged by a label that it was given
             strengths.pop("time", None)
-        return Member(subset, pipeline, result, rows, vote, guided, strengths, flaw, corrected)
+        return Member(
+            subset, pipeline, result, rows, vote, guided, strengths, flaw, corrected, resolution
+        )
+
+    def rows_of(self, result: Clusters | Trajectory) -> np.ndarray:
+        """Its cells' positions in the most lenient subset, or −1."""
+        if (key := result.cells.tobytes()) not in self._rows:
+            self._rows[key] = pd.Index(self.data.counts.cells).get_indexer(result.cells)
+        return self._rows[key]
 
     def voting(self, kind: str) -> list[Member]:
         return [m for m in self.members if m.vote and isinstance(m.result, KINDS[kind])]
@@ -92,7 +105,7 @@ class Consensus:
             return None
         guide = self.guide
         if guide is None:
-            guide = combine_orderings(self._filled(self._most_lenient(members))).mean
+            guide = combine_orderings(self._filled(most_lenient(members))).mean
         root = self.data.root.labels == 0 if self.data.root else None
         reverse, direction = find_direction(guide, root, self.data.time_ranks)
         starts = (
@@ -112,14 +125,13 @@ class Consensus:
         return consensus, direction
 
     @cached_property
-    def partitions(self) -> tuple[np.ndarray, np.ndarray]:
-        """The trusted clusterings' labels for all cells, and their votes."""
-        members = self.trusted(CLUSTERING)
-        return self._labels(members), np.array([member.vote for member in members])
-
-    @cached_property
     def clusters(self) -> ClusterConsensus | None:
-        return cluster_consensus(*self.partitions) if self.trusted(CLUSTERING) else None
+        if not (self.space and (members := self.trusted(CLUSTERING))):
+            return None
+        # One leading axis may be no more than a population's main variation.
+        is_path = self.structure.because == PATH
+        splits = Splits(self.data, self.space)
+        return ClusterConsensus(members, splits, self.doublet, is_continuum=is_path)
 
     def by_kind(self) -> Mapping[str, Trajectory | Clusters]:
         """The agreed result of each kind that the study has."""
@@ -137,7 +149,7 @@ class Consensus:
         if self.ordering:
             agreed, members = (
                 self.ordering[0].trajectory.pseudotime,
-                self._most_lenient(self.trusted(TRAJECTORY)),
+                most_lenient(self.trusted(TRAJECTORY)),
             )
             orderings = np.array([ordering_from(m, earliest(agreed), self.cells) for m in members])
             tables.append(
@@ -146,8 +158,7 @@ class Consensus:
                 )
             )
         if self.clusters:
-            partitions = self._labels(self._most_lenient(self.trusted(CLUSTERING)))
-            tables.append(marker_genes(counts.values, self.clusters.labels, partitions, batches))
+            tables.append(self.clusters.markers.by_gene())
         return pd.concat(tables, axis=1)
 
     @property
@@ -160,18 +171,5 @@ class Consensus:
     def _like_cells(self) -> LikeCells | None:
         return LikeCells(self.structure.points, self.data.batches) if self.data.batches else None
 
-    @cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.data.counts.cells)
-
     def _filled(self, members: Sequence[Member]) -> np.ndarray:
         return np.array([self.cells.filled(values_of(m.result), m.rows) for m in members])
-
-    def _labels(self, members: Sequence[Member]) -> np.ndarray:
-        codes = (np.unique(self._filled([m])[0], return_inverse=True)[1] for m in members)
-        return np.array(list(codes), dtype=np.int32)
-
-    @staticmethod
-    def _most_lenient(members: Sequence[Member]) -> list[Member]:
-        """One member per pipeline. Members come by subset, the most lenient first."""
-        return list({member.pipeline: member for member in reversed(members)}.values())[::-1]

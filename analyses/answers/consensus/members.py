@@ -1,5 +1,6 @@
 """The results that the consensus draws on, each laid over the cells of the most lenient subset."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ....core.numerics.neighbors import nearest_among
 from ....core.trajectory import Trajectory
 from ....core.values import Clusters
+from ...clusters.partitions import FEWEST_CELLS
 from ...like_cells import SEPARATES
 from ..confounders import STRONG, Confounders, Variable
 
@@ -23,6 +25,7 @@ class Member:
 
     `guided` is `time` or `root` if the method was told that. `flaw` says why it must not be
     recommended, if it must not. `corrected` says whether it had a batch correction.
+    `resolution` is its method's, if that has one.
     """
 
     subset: str
@@ -34,6 +37,12 @@ class Member:
     strengths: dict[str, float]
     flaw: str
     corrected: bool = False
+    resolution: float | None = None
+
+
+def most_lenient(members: Sequence[Member]) -> list[Member]:
+    """One member per pipeline. Members come by subset, the most lenient first."""
+    return list({member.pipeline: member for member in reversed(members)}.values())[::-1]
 
 
 class Cells:
@@ -90,7 +99,8 @@ def assess(
     sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     if sizes.sum() < _LEAST_PLACED * len(values):
         return strengths, "it leaves many cells unplaced"
-    if is_clusters and sizes.max() > _LARGEST_CLUSTER * sizes.sum():
+    has_rare = np.count_nonzero(sizes >= FEWEST_CELLS) > 1
+    if is_clusters and sizes.max() > _LARGEST_CLUSTER * sizes.sum() and not has_rare:
         return strengths, "it puts nearly all cells in one cluster"
     if is_clusters and len(sizes) * _CELLS_PER_CLUSTER > sizes.sum():
         return strengths, "it leaves most cells nearly alone"

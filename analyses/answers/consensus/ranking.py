@@ -9,12 +9,16 @@ import pandas as pd
 
 from ....core.trajectory import Trajectory
 from ....core.values import Clusters
+from ...clusters.matching import best_matches
 from ...scores import compare
 from .members import Member
 
-COLUMNS = ("result", "pipeline", "rank", "score", "spread", "guided", "reason")
+_SCORED = ("pipeline", "score", "spread", "guided", "reason")
+_REPLAY = ("resolution", "n_clusters", "recovered")
+COLUMNS = ("result", "pipeline", "rank", "score", "spread", "guided", "reason", *_REPLAY)
 _AT_ONCE = 12  # Budget.
 _LEAST_MARGIN = 0.02  # Convention: scores this close are tied, however steady they are.
+_RECOVERED = 0.6  # Convention: a Jaccard index.
 _MOST_FLAWED = 0.5  # Convention: the share of the votes in which a flaw rules a pipeline out.
 
 
@@ -58,11 +62,17 @@ def rank_pipelines(
         if not reason and branches and replayed and _is_one_line(replayed[0].result):
             reason = "it forces the branches onto one line"
         guided = next((run[0].guided for run in runs if run), "")
-        rows.append((pipeline, mean, spread, guided, reason))
-    table = pd.DataFrame(rows, columns=["pipeline", "score", "spread", "guided", "reason"])
+        replay = _replay(consensus, replayed[0]) if replayed else {}
+        rows.append(
+            {**dict(zip(_SCORED, (pipeline, mean, spread, guided, reason), strict=True)), **replay}
+        )
+    table = pd.DataFrame(rows, columns=[*_SCORED, *_REPLAY]).astype(dict.fromkeys(_REPLAY, float))
     table = table.assign(out=table["reason"] != "", apart=table["guided"] != "")
+    # A rare cluster hardly moves the ARI, so among the best, those that keep it come first.
+    best = table.groupby(["out", "apart"])["score"].transform("max")
+    table["kept"] = table["recovered"].where(table["score"] >= best - _LEAST_MARGIN)
     table = table.sort_values(
-        ["out", "apart", "score"], ascending=[True, True, False], kind="stable"
+        ["out", "apart", "kept", "score"], ascending=[True, True, False, False], kind="stable"
     )
     rank = table.groupby(["out", "apart"]).cumcount() + 1
     return table.assign(rank=rank.mask(table["out"]).astype("Int64"))[list(COLUMNS[1:])]
@@ -76,6 +86,7 @@ def recommend(ranking: pd.DataFrame) -> dict[str, Any] | None:
     best, is_guided = ranked.iloc[0], ranked["guided"] != ""
     peers = ranked[is_guided == is_guided.iloc[0]]
     tied = peers["score"] >= best["score"] - max(_LEAST_MARGIN, best["spread"])
+    tied &= ~(peers["recovered"] < best["recovered"])
     return {
         "pipeline": best["pipeline"],
         "score": float(best["score"]),
@@ -84,7 +95,18 @@ def recommend(ranking: pd.DataFrame) -> dict[str, Any] | None:
         "guided": best["guided"],
         "ties": peers["pipeline"][tied].tolist()[1:],
         "best_guided": None if best["guided"] else next(iter(ranked["pipeline"][is_guided]), None),
+        **best[list(_REPLAY)].dropna().astype(float).to_dict(),
     }
+
+
+def _replay(consensus: Clusters | Trajectory, member: Member) -> dict[str, float | None]:
+    """What a clustering gives on the most lenient subset."""
+    if not (isinstance(consensus, Clusters) and isinstance(member.result, Clusters)):
+        return {}
+    labels = member.result.labels
+    jaccard = best_matches(consensus.labels[member.rows], labels)[1]
+    values = member.resolution, len(np.unique(labels[labels >= 0])), int(sum(jaccard >= _RECOVERED))
+    return dict(zip(_REPLAY, values, strict=True))
 
 
 def _is_one_line(result: Clusters | Trajectory) -> bool:

@@ -1,18 +1,12 @@
-"""The consensus as tables of cells, clusters and genes."""
+"""The consensus as tables of cells and genes."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ....core.trajectory import Trajectory
-from ....core.values import Groups
+from ...clusters.markers import GENE_COLUMNS
 from ...structure.verdict import GROUPS
-from ..kinds import stacked
-from ..replication import occurrence
 from . import genes
-from .clusters import stability
 from .combining import Consensus
 
 _CELL_COLUMNS = (
@@ -22,6 +16,9 @@ _CELL_COLUMNS = (
     "cluster",
     "cluster_confidence",
     "group",
+    "doublet_score",
+    "subcluster",
+    "flag",
 )
 
 
@@ -36,9 +33,12 @@ def cell_table(consensus: Consensus, doublets: pd.Series) -> pd.DataFrame:
             strict=False,
         )
     if consensus.clusters:
+        hierarchy = consensus.clusters.hierarchy
         columns |= {
             "cluster": consensus.clusters.labels.astype(str),
             "cluster_confidence": consensus.clusters.confidence,
+            "subcluster": hierarchy.subcluster_names[hierarchy.subclusters],
+            "flag": hierarchy.cell_flags,
         }
     if consensus.structure.verdict == GROUPS:
         columns["group"] = consensus.structure.parts.astype(str)
@@ -47,35 +47,9 @@ def cell_table(consensus: Consensus, doublets: pd.Series) -> pd.DataFrame:
     return table.reset_index(names="cell")
 
 
-def cluster_table(consensus: Consensus, audited: Mapping[str, Groups | Trajectory]) -> pd.DataFrame:
-    """The size and stability of each consensus cluster, and of each of the user's own."""
-    tables = {}
-    if consensus.clusters:
-        labels, names = consensus.clusters.labels, consensus.cells.names
-        groupings = {"": Groups(labels, np.arange(labels.max() + 1), cells=names)}
-        groupings |= {
-            c: own for c, own in consensus.data.own_results.items() if isinstance(own, Groups)
-        }
-        groupings |= {
-            pipeline: own.take(pd.Index(own.cells).get_indexer(names))
-            for pipeline, own in audited.items()
-            if isinstance(own, Groups)
-        }
-        for column, groups in groupings.items():
-            if len(sizes := np.bincount(groups.labels[groups.labels >= 0])):
-                table = {"cluster": groups.names[: len(sizes)], "cells": sizes}
-                table["stability"] = stability(groups.labels, *consensus.partitions)
-                if batch := consensus.data.batch:
-                    table["samples"] = occurrence(groups.labels, batch)["samples"]
-                tables[column] = pd.DataFrame(table)[sizes > 0]
-    return stacked(tables, ("column", "cluster", "cells", "stability", "samples"))
-
-
 def gene_table(consensus: Consensus) -> pd.DataFrame:
     """The steadiest genes first."""
-    table = consensus.genes().reindex(
-        columns=["gene", *genes.TRAJECTORY_COLUMNS, *genes.CLUSTER_COLUMNS]
-    )
+    table = consensus.genes().reindex(columns=["gene", *genes.TRAJECTORY_COLUMNS, *GENE_COLUMNS])
     order = [
         "trajectory_frequency",
         "explained",

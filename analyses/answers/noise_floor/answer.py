@@ -6,14 +6,13 @@ from ....core.steps import Step
 from ....methods.pipeline import Pipeline
 from ..audit.trials import PARAMETER, SUBSET, trial_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
-from ..kinds import kind_of, stacked
+from ..kinds import CLUSTERING, kind_of, stacked
 from .agreement import Agreement, agreement_by_kind
+from .granularity import like_agreement
 from .repeats import SAMPLE_OUT, SEED, SUBSAMPLE, plan_repeats, repeat_scores
 
-_COLUMNS = (
-    *("result", "method", SEED, SUBSAMPLE, SAMPLE_OUT),
-    *("subsets", "pipelines", "failed", "audited"),
-)
+_SCORES = (SEED, SUBSAMPLE, SAMPLE_OUT, "subsets", "pipelines")
+_COLUMNS = ("result", "method", *_SCORES, "failed", "audited", *(f"merged_{s}" for s in _SCORES))
 
 
 def noise_floor(agreement: Agreement, method_of: pd.Series) -> pd.DataFrame:
@@ -59,10 +58,14 @@ def _conclude(results: StudyResults) -> Findings:
     kinds, methods = results.shared(agreement_by_kind), results.plan.table.methods
     floors = {kind: noise_floor(agreement, methods) for kind, agreement in kinds.items()}
     floors = {kind: floor.assign(audited=False) for kind, floor in floors.items()}
+    like = results.shared(like_agreement)
+    if like is not kinds:
+        merged = noise_floor(like[CLUSTERING], methods).set_index("method").add_prefix("merged_")
+        floors[CLUSTERING] = floors[CLUSTERING].join(merged, on="method")
     for pipeline in results.plan.audited:
         kind = kind_of(pipeline.method.gives)
         floors[kind] = pd.concat([floors.get(kind), _audited_floor(results, pipeline)])
-    means = {kind: float(a.pairs["score"].mean()) for kind, a in kinds.items() if len(a.pairs)}
+    means = {kind: float(a.pairs["score"].mean()) for kind, a in like.items() if len(a.pairs)}
     tables = {
         "noise_floor": stacked(floors, _COLUMNS),
         "scores/repeats": results.shared(repeat_scores),

@@ -72,10 +72,15 @@ def without_each_sample(plan: StudyPlan, whole: Subset) -> dict[str, Subset]:
     return found
 
 
+def repeats_of(results: StudyResults) -> list[Repeat]:
+    """In the order of `repeat_scores`."""
+    return plan_repeats(results.plan)
+
+
 def repeat_scores(results: StudyResults) -> pd.DataFrame:
     """A row per repeat: its score, or the reason that it failed."""
     outcomes, rows = results.outcomes, []
-    for repeat in plan_repeats(results.plan):
+    for repeat in results.shared(repeats_of):
         score, reason = np.nan, outcomes.failures.get(repeat.again.key, "")
         if outcomes.record(repeat.original.result) and outcomes.record(repeat.again):
             pairs = pd.DataFrame(outcomes.load(repeat.score).columns)

@@ -1,5 +1,8 @@
 """The verdict on the data's structure, which rests on no pipeline."""
 
+from collections.abc import Callable
+from typing import Any
+
 from ....core.batches import harmony
 from ....core.steps import Step
 from ...structure.verdict import GROUPS, MAX_CELLS, Structure, structure_table
@@ -19,20 +22,20 @@ def confounders_of(results: StudyResults) -> Confounders:
     return Confounders.of(results.lenient_data, results.shared(structure_of).components, doublet)
 
 
-def _step(plan: StudyPlan) -> Step:
+def lenient_step(plan: StudyPlan, name: str, compute: Callable[..., Any], seconds: float) -> Step:
+    """A step on the counts and the batches of the most lenient subset."""
     lenient, dataset = plan.subsets[0], plan.dataset
     inputs = {"counts": plan.counts_step(lenient)}
     if dataset.batches:
         inputs["batch"] = Step.given("batch", dataset.batches.take(lenient.cells))
-    seconds = 0.3 + min(len(lenient.cells), MAX_CELLS) * 6e-4
     return Step.of_function(
-        "structure",
-        structure_table,
-        inputs,
-        seconds=seconds,
-        settings=plan.seed,
-        libraries=harmony.LIBRARIES,
+        name, compute, inputs, seconds=seconds, settings=plan.seed, libraries=harmony.LIBRARIES
     )
+
+
+def _step(plan: StudyPlan) -> Step:
+    seconds = 0.3 + min(len(plan.subsets[0].cells), MAX_CELLS) * 6e-4
+    return lenient_step(plan, "structure", structure_table, seconds)
 
 
 def _conclude(results: StudyResults) -> Findings:

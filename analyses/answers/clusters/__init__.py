@@ -1,0 +1,1 @@
+"""Which clusters are real: those of the consensus, and the user's own."""

@@ -1,0 +1,59 @@
+"""Each cluster's standing and markers, the tree that they form, and what resolution does."""
+
+import numpy as np
+import pandas as pd
+
+from ....core.values import Groups
+from ...clusters import markers, tree
+from ..audit.trials import references_of
+from ..consensus.answer import consensus_of
+from ..interface import Answer, Findings, StudyResults
+from ..kinds import stacked
+from . import resolutions, tables
+
+_COLUMNS = {
+    "clusters": ("column", *tables.CLUSTER_COLUMNS),
+    "subclusters": tables.SUBCLUSTER_COLUMNS,
+    "splits": tree.COLUMNS,
+    "markers": ("column", *markers.COLUMNS),
+    "resolutions": resolutions.COLUMNS,
+}
+
+
+def _own_groupings(results: StudyResults) -> dict[str, Groups]:
+    """The clusters of `--compare` and of audited pipelines, on the most lenient subset."""
+    data = results.lenient_data
+    found = {name: own for name, own in data.own_results.items() if isinstance(own, Groups)}
+    for pipeline, own in results.shared(references_of).items():
+        if isinstance(own, Groups):
+            found[pipeline] = own.take(pd.Index(own.cells).get_indexer(data.counts.cells))
+    return {name: own for name, own in found.items() if own.labels.max() >= 0}
+
+
+def _conclude(results: StudyResults) -> Findings:
+    if not (clusters := results.shared(consensus_of).clusters):
+        empty = {name: pd.DataFrame(columns=list(own)) for name, own in _COLUMNS.items()}
+        return Findings(empty, {"clusters": None})
+    hierarchy = clusters.hierarchy
+    names = np.arange(hierarchy.n_clusters).astype(str)
+    rows = {"": tables.consensus_table(clusters)}
+    marking = {"": clusters.markers.by_cluster(names)}
+    for column, own in _own_groupings(results).items():
+        rows[column] = tables.own_table(own, clusters)
+        marking[column] = clusters.markers_of(own.labels).by_cluster(own.names.astype(str))
+    found = {
+        "clusters": stacked(rows, _COLUMNS["clusters"]),
+        "subclusters": tables.subcluster_table(clusters),
+        "splits": tree.split_table(hierarchy, clusters.partitions, clusters.splits),
+        "markers": stacked(marking, _COLUMNS["markers"]),
+        "resolutions": resolutions.resolution_table(results),
+    }
+    facts = {
+        "count": hierarchy.n_clusters,
+        "subclusters": len(found["subclusters"]),
+        "too_coarse": sorted(clusters.too_coarse),
+    }
+    return Findings(found, {"clusters": facts})
+
+
+ANSWER = Answer(tables=tuple(_COLUMNS), conclude=_conclude)

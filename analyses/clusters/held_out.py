@@ -1,0 +1,105 @@
+"""Whether genes that did not make a split show it too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from ...core.batches.design import batch_basis
+from ...core.dataset import Dataset
+from ...core.numerics.ranks import average_ranks
+from ...core.numerics.variable_genes import median_depth, sparse_logs
+from ...core.sparse import with_data
+from .gaps import N_FOLDS, Gap
+
+_MOST_CELLS = 1000  # Budget: of each side.
+_NOISE = 2  # Convention: the t statistic below which a gene has no weight.
+_N_NAMED = 3
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """`score` is 0.5 for noise and 1 for a sure split.
+
+    `valley` is that along the genes that differ, and each side has those that are highest in it.
+    """
+
+    score: float
+    valley: float = 1.0
+    first_genes: tuple[str, ...] = ()
+    second_genes: tuple[str, ...] = ()
+
+
+def held_out(data: Dataset, first: np.ndarray, second: np.ndarray) -> HeldOut:
+    """Redraw the split from half of the genes, and take the other half's area under the ROC curve.
+
+    No cell helps to weigh the genes that place it, and depth and batch do not count. `first` and
+    `second` are positions, of which the first few must be fair samples.
+    """
+    first, second = first[:_MOST_CELLS], second[:_MOST_CELLS]
+    if min(len(first), len(second)) < N_FOLDS:
+        return HeldOut(np.nan)
+    cells = np.concatenate([first, second])
+    side, fold = np.arange(len(cells)) >= len(first), np.arange(len(cells)) % N_FOLDS
+    counts, genes = data.counts.values[cells], data.counts.genes
+    logs = sparse_logs(counts, median_depth(counts))
+    # The last set of cells to learn from is all of them.
+    learning = fold != np.arange(N_FOLDS + 1)[:, None]
+    strengths, spreads = _differences(logs, learning & ~side, learning & side)
+    weights = np.sign(strengths) * np.maximum(np.abs(strengths) - _NOISE, 0) / spreads
+    # Dealt by turns in order of strength, so that neither half lacks the markers.
+    order = np.argsort(-np.abs(strengths), axis=1, kind="stable")
+    is_odd = np.argsort(order, axis=1) % 2 == 1
+    means = np.asarray(logs.mean(axis=0))
+    halves = [
+        (logs @ own.T - own @ means)[np.arange(len(cells)), fold]
+        for own in (weights * is_odd, weights * ~is_odd)
+    ]
+    halves = [_without_nuisance(half, side, data, cells) for half in halves]
+    areas = [_area(judge, maker, len(second)) for maker, judge in (halves, halves[::-1])]
+    ranked = np.argsort(strengths[-1], kind="stable")
+    named = (
+        tuple(genes[ends[sign * strengths[-1, ends] > _NOISE]].tolist())
+        for sign, ends in ((-1, ranked[:_N_NAMED]), (1, ranked[::-1][:_N_NAMED]))
+    )
+    along = halves[0] + halves[1]
+    return HeldOut(float(np.mean(areas)), Gap.along(along[~side], along[side]).valley, *named)
+
+
+def _differences(
+    logs: scipy.sparse.csr_array, first: np.ndarray, second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of the two masks and each gene: its t statistic, and its spread."""
+    squares, moments = with_data(logs, logs.data**2), []
+    for mask in (first, second):
+        n = mask.sum(axis=1, keepdims=True)
+        mean = mask / n @ logs
+        moments.append((mean, np.maximum(mask / n @ squares - mean**2, 0), n))
+    (mean_a, var_a, n_a), (mean_b, var_b, n_b) = moments
+    spreads = np.sqrt((var_a + var_b) / 2 + 0.01)
+    return (mean_b - mean_a) / spreads / np.sqrt(1 / n_a + 1 / n_b), spreads
+
+
+def _without_nuisance(
+    values: np.ndarray, side: np.ndarray, data: Dataset, cells: np.ndarray
+) -> np.ndarray:
+    """Less what depth and batch do within each side."""
+    depth = np.log1p(data.depth[cells])
+    nuisance = np.vander(depth - depth.mean(), 3)[:, :2]
+    if data.batches:
+        nuisance = np.hstack([nuisance, batch_basis(data.batches.take(cells))])
+    means = np.array([nuisance[~side].mean(axis=0), nuisance[side].mean(axis=0)])
+    within = nuisance - means[1 * side]
+    ridge = 1e-3 * (nuisance**2).sum(axis=0) + 1e-9
+    return values - nuisance @ np.linalg.solve(
+        within.T @ within + np.diag(ridge), within.T @ values
+    )
+
+
+def _area(judge: np.ndarray, maker: np.ndarray, n_high: int) -> float:
+    """How often `judge` is higher in the cells that `maker` puts highest than in the others."""
+    if not np.ptp(maker):
+        return 0.5
+    ranks = average_ranks(judge)
+    is_high = np.argsort(np.argsort(-maker, kind="stable")) < n_high
+    return float(0.5 + (ranks[is_high].mean() - ranks[~is_high].mean()) / len(ranks))

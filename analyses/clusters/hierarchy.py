@@ -1,0 +1,123 @@
+"""The levels of the consensus: populations, clusters and subclusters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...core.batches.design import renumbered
+from ...core.numerics.neighbors import nearest_among
+from ...core.numerics.ranks import labels_by_size
+from .artefacts import DOUBLETS, POOR, Profiles
+from .evidence import Split, Splits
+from .grouping import Grouping
+from .partitions import FEWEST_CELLS, Partitions
+from .rare import rare_groups
+
+_FINE_CUT, _COARSE_CUT = 0.5, 0.75  # Convention: the share of votes that keep two sides apart.
+_MAIN_PART = 2 / 3  # Convention: the share of cells in a continuum that is cut into clusters.
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Each cell's labels, from 0 and largest first. Every level lies within the one before.
+
+    Gaps part `populations`, and the `clusters` within one touch. `flags` say which `subclusters`
+    are doublets or poor cells. `rare` clusters were found by their genes alone.
+    In a continuum, clusters that touch are cuts.
+    """
+
+    populations: np.ndarray
+    clusters: np.ndarray
+    subclusters: np.ndarray
+    flags: dict[int, str] = field(default_factory=dict)
+    rare: frozenset[int] = frozenset()
+    is_continuum: bool = False
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.clusters.max()) + 1
+
+    def parents(self, level: np.ndarray) -> np.ndarray:
+        """Each subcluster's label at a level."""
+        return level[np.unique(self.subclusters, return_index=True)[1]]
+
+    @property
+    def subcluster_names(self) -> np.ndarray:
+        """The cluster's number and a letter, as in `2b`."""
+        parents = self.parents(self.clusters)
+        ranks = (np.count_nonzero(parents[:n] == parent) for n, parent in enumerate(parents))
+        return np.array(
+            [f"{p}{_letters(int(rank))}" for p, rank in zip(parents, ranks, strict=True)]
+        )
+
+    @property
+    def cell_flags(self) -> np.ndarray:
+        """The flag of each cell's subcluster, or empty text."""
+        flags = [self.flags.get(label, "") for label in range(self.subclusters.max() + 1)]
+        return np.array(flags)[self.subclusters]
+
+
+def build_hierarchy(
+    partitions: Partitions, splits: Splits, doublet: np.ndarray, *, is_continuum: bool
+) -> Hierarchy:
+    """Doublets would bridge gaps, so they sit out, and then join the cluster that is most alike."""
+    pieces = _filled(partitions.pieces(), splits.space.points)
+    profiles = Profiles(pieces, splits.data, doublet)
+    doubled = profiles.suspected_doublets()
+    while True:
+        is_sound, sound = ~np.isin(pieces, list(doubled)), np.full(len(pieces), -1)
+        sound[is_sound] = renumbered(pieces[is_sound])
+        fine = Grouping.of(sound, partitions, splits).merged_until(_supported_or_cut(_FINE_CUT))
+        coarse = fine.merged_until(lambda split: split.is_supported)
+        mixed = {p: like for p, like in doubled.items() if profiles.is_mixture(p, coarse.labels)}
+        if mixed == doubled:
+            break
+        doubled = mixed
+
+    populations = coarse.connected(lambda split: not split.is_gap)
+    clusters = _with_cuts(coarse, fine) if is_continuum else coarse.labels
+    levels = np.array([populations, clusters, fine.labels])
+    for piece, like in doubled.items():
+        population, cluster, _ = levels[:, np.argmax(pieces == like)]
+        levels[:, pieces == piece] = np.c_[[population, cluster, len(pieces) + cluster]]
+    is_rare = np.zeros(len(pieces), dtype=bool)
+    for members in rare_groups(splits.data.counts, levels[1].copy()):
+        host = ~members & (levels[1] == np.bincount(levels[1, members]).argmax())
+        if splits.of(np.flatnonzero(host), np.flatnonzero(members & ~is_rare), 0).is_reproduced:
+            levels[:, members & ~is_rare] = levels.max() + 1
+            is_rare |= members
+    populations, clusters, subclusters = (labels_by_size(renumbered(level)) for level in levels)
+    flags = dict.fromkeys(Profiles(subclusters, splits.data, doublet).poor(), POOR)
+    flags |= dict.fromkeys(subclusters[~is_sound & ~is_rare].tolist(), DOUBLETS)
+    rare = frozenset(clusters[is_rare].tolist())
+    return Hierarchy(populations, clusters, subclusters, flags, rare, is_continuum)
+
+
+def _supported_or_cut(apart: float) -> Callable[[Split], bool]:
+    return lambda split: split.is_supported or split.is_cut(apart)
+
+
+def _with_cuts(coarse: Grouping, fine: Grouping) -> np.ndarray:
+    """The clusters of a trajectory: one that holds most of it is cut."""
+    sizes = np.bincount(coarse.labels + 1)[1:]
+    if sizes.max() < _MAIN_PART * sizes.sum():
+        return coarse.labels
+    in_main = coarse.labels == sizes.argmax()
+    cuts = fine.merged_until(_supported_or_cut(_COARSE_CUT)).labels
+    cuts = cuts if np.ptp(cuts[in_main]) else fine.labels
+    return np.where(in_main, len(sizes) + cuts, coarse.labels)
+
+
+def _filled(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Cells with no label, or with one that very few have, take that of the nearest cell."""
+    sizes = np.bincount(labels + 1)[labels + 1] * (labels >= 0)
+    if (lacking := sizes < min(FEWEST_CELLS, sizes.max())).any():
+        places = np.column_stack([points, np.zeros(len(points))])
+        nearest = nearest_among(places[lacking], places[~lacking], 1)[:, 0]
+        labels[lacking] = labels[~lacking][nearest]
+    return labels_by_size(renumbered(labels))
+
+
+def _letters(number: int) -> str:
+    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("a") + number % 26)
