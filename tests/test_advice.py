@@ -3,20 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 from scsteady import InputError, simulate
 from scsteady.analyses.answers.attribution.effects import attribute
 from scsteady.analyses.answers.confounders import Confounders
-from scsteady.analyses.answers.consensus.clusters import cluster_consensus, stability
 from scsteady.analyses.answers.consensus.combining import Consensus
 from scsteady.analyses.answers.consensus.ranking import rank_pipelines, recommend
 from scsteady.analyses.answers.noise_floor.agreement import Agreement
 from scsteady.analyses.answers.noise_floor.repeats import plan_repeats
 from scsteady.analyses.answers.votes import subset_votes, threshold_pairs
+from scsteady.analyses.clusters.space import Space, space_table
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.dataset import Dataset
 from scsteady.core.reading.own_results import read_embedding, read_result
@@ -26,15 +24,14 @@ from scsteady.methods.subset import Subset
 
 from helpers import SMALL_GRID, names, pearson, plan_of, spearman, table_of, with_batch_effect
 
-generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
-
 
 def advice_on(adata, results, guided=(), **options):
     data = Dataset.from_anndata(adata, adata.obs, **options)
     structure = judge_structure(data.counts, batch=data.batches, rng=np.random.default_rng(0))
-    advice = Consensus(
-        data, "all", structure, Confounders.of(data, structure.components, np.empty(0)), None
-    )
+    space = space_table(counts=data.counts, batch=data.batches, rng=np.random.default_rng(0))
+    confounders = Confounders.of(data, structure.components, np.empty(0))
+    unscored = np.full(adata.n_obs, np.nan)
+    advice = Consensus(data, "all", structure, confounders, None, Space(**space.columns), unscored)
     for name, values in results.items():
         make = Clusters if np.asarray(values).dtype.kind in "ib" else Trajectory.line
         result = make(np.asarray(values), cells=data.counts.cells)
@@ -159,19 +156,25 @@ def test_a_root_inside_a_line_gives_two_lineages(line):
     assert spearman(consensus.trajectory.pseudotime, (t - 0.5).abs()) > 0.85
 
 
-@given(generators)
-def test_arbitrary_cuts_of_a_group_leave_the_consensus_and_lower_its_stability(rng):
-    truth = np.repeat([0, 1, 2], [60, 40, 20])
-    partitions = np.array(
-        [
-            rng.permutation(4)[np.where(truth + rng.integers(2, size=120), truth, 3)]
-            for _ in range(30)
-        ]
+def test_of_equally_close_clusterings_the_one_that_keeps_a_rare_type_is_recommended():
+    adata = simulate("groups", n_cells=1000, n_genes=300, shares=[60, 39, 1])
+    truth = adata.obs["label"].cat.codes.to_numpy(int)
+    kept, also = (
+        np.where(np.arange(1000) // 6 == n, 1 - np.minimum(truth, 1), truth) for n in range(2)
     )
-    consensus = cluster_consensus(partitions, np.ones(30))
-    assert consensus.labels.tolist() == truth.tolist()
-    assert_allclose(consensus.confidence, 1)
-    assert_allclose(stability(truth, partitions, np.ones(30)), [0.55, 1, 1], atol=0.04)
+    advice = advice_on(adata, {"lost": np.minimum(truth, 1), "kept": kept, "also": also})
+    assert advice.clusters.hierarchy.n_clusters == 3
+    table = ranking_of(advice, "clustering")
+    assert table.set_index("pipeline")["score"].idxmax() == "lost"
+    best = recommend(table)
+    assert ({best["pipeline"], *best["ties"]}, best["recovered"]) == ({"kept", "also"}, 3)
+
+
+def test_one_large_type_and_a_rare_one_are_not_degenerate():
+    adata = simulate("groups", n_cells=1000, n_genes=300, shares=[99, 1])
+    advice = advice_on(adata, {"a": adata.obs["label"].cat.codes})
+    assert advice.members[0].flaw == ""
+    assert np.bincount(advice.clusters.labels).tolist() == [990, 10]
 
 
 def test_votes_and_thresholds_that_barely_bite():

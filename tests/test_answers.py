@@ -35,8 +35,10 @@ def test_a_line_gets_a_consensus_robust_genes_and_a_recommendation(line, line_st
     assert adata.obs["scsteady_lineage"].cat.categories.tolist() == ["A"]
     assert adata.obs.filter(like="confidence").stack().between(0, 1).all()
     assert (
-        adata.obs["truth"].groupby(adata.obs["scsteady_cluster"], observed=True).std().max() < 0.15
+        adata.obs["truth"].groupby(adata.obs["scsteady_subcluster"], observed=True).std().max()
+        < 0.15
     )
+    assert line_study.table("clusters")["finding"].value_counts().to_dict().keys() == {"cut"}
 
     replayed = line_study.apply(line_study.summary["recommended"]["trajectory"])
     assert replayed.obs["pseudotime"].corr(line.obs["truth"]) > 0.95
@@ -141,7 +143,7 @@ def test_attribution_names_the_stage_that_was_made_noisy(line, no_report, tmp_pa
     grid = SMALL_GRID | {"preprocess": ["none/noisy", "none/log"], "reduce": ["pca", "umap"]}
     study = run(line, tmp_path, grid=grid)
     assert set(study.table("attribution").groupby("result")["axis"].first()) == {"normalize"}
-    assert answers_of(study)[2].short == "Clusters: normalisation; trajectory: normalisation"
+    assert answers_of(study)[3].short == "Clusters: normalisation; trajectory: normalisation"
 
 
 def test_a_root_that_the_filter_drops_is_reported(line, no_report, tmp_path):

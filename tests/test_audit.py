@@ -123,7 +123,7 @@ def test_the_paragraph_says_what_ran(line_study):
     text, references = methods_paragraph(StoredStudy(line_study._folder))
     for words in (
         "15, 30 or 50 principal components of 2000 selected genes",
-        "resolution 0.5, 0.8, 1 or 2",
+        "resolution 0.1, 0.25, 0.5, 0.8, 1 or 2",
         "computed leiden; the other steps ran as scsteady's own",
         "For palantir and dpt, the root was taken from the cells of the first time point (day 0)",
     ):

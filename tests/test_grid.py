@@ -224,12 +224,13 @@ def test_quick_clusters_on_components_and_varies_each_choice_after_every_normali
     leiden = table.plain[table.methods == "leiden"]
     assert set(leiden["reduce"]) == {"pca"}
     made = leiden.groupby("variation")["normalize"].nunique()
-    assert made.value_counts().to_dict() == {4: 11, 1: 1}  # the one is Seurat's recipe
+    assert made.value_counts().to_dict() == {4: 13, 1: 1}  # the one is Seurat's recipe
     pairs = pd.DataFrame(combinations(leiden.index, 2), columns=["first", "second"])
     n_pairs = {axis: len(own) for axis, own in pairs_by_changed_axis(pairs, table).items()}
     assert {axis: n for axis, n in n_pairs.items() if n} == {
-        "normalize": 11 * 6,
-        **dict.fromkeys(["select", "n_pcs", "leiden n_neighbors", "leiden resolution"], 4 * 3),
+        "normalize": 13 * 6,
+        "leiden resolution": 4 * 10,
+        **dict.fromkeys(["select", "n_pcs", "leiden n_neighbors"], 4 * 3),
         **dict.fromkeys(["scale", "leiden graph"], 4),
     }
 

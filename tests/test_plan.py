@@ -18,12 +18,12 @@ from scsteady.reports.findings import lost_groups
 from helpers import ONE_SUBSET, plan_of, steps_of
 
 
-def test_quick_is_twelve_subsets_of_105_pipelines_that_share_their_prefixes(line):
+def test_quick_is_twelve_subsets_of_113_pipelines_that_share_their_prefixes(line):
     plan = plan_of(line, time="time")
-    assert (len(plan.subsets), len(plan.pipelines), len(plan.analyses)) == (12, 105, 1260)
+    assert (len(plan.subsets), len(plan.pipelines), len(plan.analyses)) == (12, 113, 1356)
     kinds = Counter(step.plugin.spec.name for step in steps_of(plan).values() if step.plugin)
     per_subset = {name: n / len(plan.distinct_subsets) for name, n in kinds.items()}
-    expected = {"dispersion": 1, "vst": 1, "log": 1, "components": 25, "umap": 6, "leiden": 57}
+    expected = {"dispersion": 1, "vst": 1, "log": 1, "components": 25, "umap": 6, "leiden": 65}
     assert expected.items() <= per_subset.items()
 
 

@@ -56,3 +56,14 @@ def test_make_ups():
     assert (shares("nested", "time").max(axis=1) == 1).all()
     with pytest.raises(InputError, match="at least 4"):
         simulate(n_batches=2, make_up="nested")
+
+
+@pytest.mark.parametrize("structure", ["groups", "types"])
+def test_types_have_their_shares_and_doublets_two_cells_counts(structure):
+    adata = simulate(structure, n_cells=1000, n_genes=200, shares=[90, 9, 1], doublets=0.1)
+    assert adata.obs["label"].value_counts(sort=False).tolist() == [900, 90, 10]
+    depth = pd.Series(adata.X.sum(axis=1).A1).groupby(adata.obs["doublet"].to_numpy())
+    assert depth.size()[True] == 100
+    assert depth.mean()[True] / depth.mean()[False] == pytest.approx(2, abs=0.15)
+    with pytest.raises(InputError, match="shares must be positive"):
+        simulate(structure, shares=[1, 0])

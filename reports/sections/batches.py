@@ -70,7 +70,7 @@ def _corrected(study: StoredStudy, about: dict[str, Any]) -> list[str]:
     ]
     n_separating, n_pipelines = table["separating"].sum(), table["pipelines"].sum()
     if n_separating and n_separating == n_pipelines:
-        sentences.append("Every pipeline separates them, so the consensus does too.")
+        sentences.append("Every pipeline separates them, so none is recommended.")
     elif n_separating:
         n_plain = table["separating"].get(NONE, 0)
         sentences.append(

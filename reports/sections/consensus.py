@@ -25,10 +25,10 @@ def _card(study: StoredStudy) -> Card:
             level = "" if "resolution=" in best["pipeline"] else level
             sentences.append(f"For the {RESULTS[kind]}, use {best['pipeline']}{level}{ties}.")
             if "recovered" in best:
-                found = (
-                    "all" if best["recovered"] == n_clusters else f"{best['recovered']:.0f} of the"
+                found = f"{best['recovered']:.0f} of the {n_clusters}"
+                sentences.append(
+                    f"It recovers {'them all' if best['recovered'] == n_clusters else found}."
                 )
-                sentences.append(f"It recovers {found} {n_clusters}.")
         elif kind in set(study.floors["result"]):
             sentences.append(
                 f"No pipeline is recommended for the {RESULTS[kind]}: {_why_not(study, kind)}."

@@ -20,7 +20,7 @@ def resolution_table(results: StudyResults) -> pd.DataFrame:
     consensus, table = results.shared(consensus_of), results.plan.table
     assert consensus.clusters
     others = table.parameters.drop(columns=table.parameters.filter(regex=" resolution$").columns)
-    kin = table.names.join(others, rsuffix=" value").fillna("").agg(tuple, axis=1)
+    kin = pd.concat([table.names, others], axis=1).fillna("").agg(tuple, axis=1)
     ladders: dict[tuple[str, ...], list[Member]] = {
         kin[member.pipeline]: [] for member in consensus.clusters.members
     }

@@ -1,5 +1,6 @@
 """Agreement at a like granularity, so that cutting a cluster in two is no disagreement."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import batched
 
@@ -25,6 +26,7 @@ def like_agreement(results: StudyResults) -> dict[str, Agreement]:
     """`agreement_by_kind`, with every clustering merged to the level of the consensus first.
 
     Resolutions that are too low to give that level take no part. One cluster is no such level.
+    Splitting a cluster by batch is no mere subdivision, so the pairs that are set aside stay plain.
     """
     kinds, consensus = results.shared(agreement_by_kind), results.shared(consensus_of)
     clusters = consensus.clusters
@@ -32,13 +34,19 @@ def like_agreement(results: StudyResults) -> dict[str, Agreement]:
         return kinds
     scores = _Scores(results, clusters)
     coarse = [m.pipeline for m in consensus.members if m.resolution in clusters.too_coarse]
-    changed = {}
-    for name, rows in vars(kinds[CLUSTERING]).items():
-        if len(rows):
-            rows = rows[~rows.filter(["pipeline", "first", "second"]).isin(coarse).any(axis=1)]
-            score = {"across": scores.across, "repeats": scores.repeats}.get(name, scores.pairs)
-            changed[name] = rows.assign(score=score(rows))
-    return kinds | {CLUSTERING: replace(kinds[CLUSTERING], **changed)}
+
+    def rescored(rows: pd.DataFrame, score: Callable[[pd.DataFrame], np.ndarray]) -> pd.DataFrame:
+        rows = rows[~rows.filter(["pipeline", "first", "second"]).isin(coarse).any(axis=1)]
+        return rows.assign(score=score(rows))
+
+    plain = kinds[CLUSTERING]
+    like = replace(
+        plain,
+        pairs=rescored(plain.pairs, scores.pairs),
+        across=rescored(plain.across, scores.across),
+        repeats=rescored(plain.repeats, scores.repeats),
+    )
+    return kinds | {CLUSTERING: like}
 
 
 class _Scores:
