@@ -71,7 +71,7 @@ class Split:
 
     def _thins_out(self, gap: Gap) -> bool:
         """The more votes join the sides, the wider or deeper the valley between them must be."""
-        needed = _EVEN + _PER_VOTE * (1 - self.apart) - (1 - gap.valley)
+        needed = _EVEN + _PER_VOTE * (1 - self.apart) + np.log(gap.valley)
         return gap.valley < 1 and gap.separation >= needed
 
     def _gap_in(self, points: np.ndarray) -> Gap:
