@@ -184,7 +184,7 @@ def test_doublets_and_poor_cells_are_named_and_a_small_type_with_its_own_genes_i
     assert flags == [[""], [""], [""], ["doublets"], ["poor cells"]]
     assert set(hierarchy.clusters[labels == 3]) <= set(hierarchy.clusters[labels < 2])
     judged = judge_clusters(labels, hierarchy, partitions, splits, scores)
-    assert [finding for finding, _ in judged.values()] == [*["holds"] * 3, "doublets", "poor cells"]
+    assert [finding for finding, _ in judged] == [*["holds"] * 3, "doublets", "poor cells"]
 
 
 def test_cells_with_rare_genes_get_a_cluster_and_markers_though_no_pipeline_has_them():
@@ -223,18 +223,18 @@ def test_each_of_a_users_clusters_gets_its_finding():
     partitions = evenly_voted([truth])
     hierarchy = hierarchy_of(splits, partitions)
     by_chance = np.random.default_rng(0).integers(2, size=800)
-    own = np.choose(truth, [0, 1, 1, 3 + by_chance, 5 + second])
-    own[np.flatnonzero(truth == 0)[:3]] = 7
+    own = np.choose(truth, [0, 1, 1, 2 + by_chance, 4 + second])
+    own[np.flatnonzero(truth == 0)[:3]] = 6
     hidden = sorted(set(hierarchy.clusters[own == 1].tolist()))
-    assert judge_clusters(own, hierarchy, partitions, splits, np.full(800, np.nan)) == {
-        0: ("holds", []),
-        1: ("hides", hidden),
-        3: ("noise", [4]),
-        4: ("noise", [3]),
-        5: ("one batch", [6]),
-        6: ("one batch", [5]),
-        7: ("too small", []),
-    }
+    assert judge_clusters(own, hierarchy, partitions, splits, np.full(800, np.nan)) == [
+        ("holds", []),
+        ("hides", hidden),
+        ("noise", [3]),
+        ("noise", [2]),
+        ("one batch", [5]),
+        ("one batch", [4]),
+        ("too small", []),
+    ]
 
 
 @given(generators)
@@ -245,7 +245,7 @@ def test_any_small_input_and_votes_give_nested_levels(rng):
     adata.obs["batch"] = np.arange(n) % 2
     splits = splits_of(adata, batch=["batch"] * int(rng.integers(2)))
     votes = rng.integers(-rng.integers(2), rng.choice([1, 2, 4, n]), (rng.integers(1, 5), n))
-    votes[:, 0], own, scores = 0, rng.integers(-1, 4, n) * 2 + 1, rng.random(n)
+    votes[:, 0], own, scores = 0, rng.permutation(n) % 5 - 1, rng.random(n)
     partitions = evenly_voted(votes)
     hierarchy = hierarchy_of(splits, partitions, scores, is_continuum=bool(rng.integers(2)))
     for fine, coarse in pairwise(
@@ -254,6 +254,6 @@ def test_any_small_input_and_votes_give_nested_levels(rng):
         assert (np.count_nonzero(overlaps(fine, coarse), axis=1) == 1).all()
     n_sound = len(set(hierarchy.subclusters[hierarchy.cell_flags != "doublets"]))
     assert len(split_table(hierarchy, partitions, splits)) == n_sound - 1
-    assert set(judge_clusters(own, hierarchy, partitions, splits, scores)) == set(own) - {-1}
+    assert len(judge_clusters(own, hierarchy, partitions, splits, scores)) == 4
     assert Markers.of(splits.data, own, partitions).frequency.max() <= 1
     assert not (matching.distinctness(own, partitions)["distinct"] > 1 + 1e-9).any()

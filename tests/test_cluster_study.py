@@ -65,11 +65,14 @@ def test_types_that_pipelines_subdivide_raise_no_alarm(tmp_path, browse):
 
 @pytest.mark.usefixtures("no_report")
 def test_one_population_gets_one_cluster_and_no_recommendation(tmp_path):
-    study, cards = study_of(scsteady.simulate("none", n_cells=150, n_genes=200), tmp_path)
+    adata = scsteady.simulate("none", n_cells=220, n_genes=200)
+    adata.obs["each"] = adata.obs_names.astype("category")
+    study, cards = study_of(adata, tmp_path, compare=["each"])
+    assert set(study.table("clusters").query("column == 'each'")["finding"]) == {"too small"}
     assert set(study.table("cells")["subcluster"]) == {"0a"}
     assert cards["Which clusters are real?"].short == "One population"
     assert study.summary["recommended"]["clustering"] is None
-    assert study.table("markers").empty
+    assert study.table("markers").query("column == ''").empty
 
 
 @pytest.mark.slow

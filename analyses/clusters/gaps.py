@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 N_FOLDS = 5  # Convention.
+_MOST_FITTED = 4000  # Budget: cells of each group.
 _LEAST_SHRINKAGE = 0.05  # Convention.
 _WELL_KNOWN = 100  # Convention: cells, from which a group's scatter counts in full.
 _WINDOWS = (0.2, 0.33, 0.5)  # Convention: shares of the distance between the two medians.
@@ -24,13 +25,14 @@ class Gap:
 
     @classmethod
     def between(cls, first: np.ndarray, second: np.ndarray) -> Gap:
-        """Each cell is placed on an axis that was fitted without it."""
+        """Each cell is placed on an axis that was fitted without it, to the first of each group."""
         if min(len(first), len(second)) < N_FOLDS or not first.size:
             return cls(0.0, 1.0)
         along = np.empty(len(first)), np.empty(len(second))
         for fold in range(N_FOLDS):
             held = np.s_[fold::N_FOLDS]
-            start, axis = _discriminant(np.delete(first, held, 0), np.delete(second, held, 0))
+            learnt_from = (np.delete(points[:_MOST_FITTED], held, 0) for points in (first, second))
+            start, axis = _discriminant(*learnt_from)
             for places, points in zip(along, (first, second), strict=True):
                 places[held] = (points[held] - start) @ axis
         return cls.along(*along)

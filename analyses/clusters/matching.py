@@ -37,14 +37,19 @@ def distinctness(labels: np.ndarray, partitions: Partitions) -> pd.DataFrame:
     cluster that it loses most cells to or takes most from is −1 if there is hardly any.
     """
     k = labels.max() + 1
-    tables = np.array([overlaps(labels, merged(each, labels), k) for each in partitions.labels])
-    kept, own, given = tables.diagonal(0, 1, 2), tables.sum(axis=2), tables.sum(axis=1)
-    union, present = np.maximum(own + given - kept, 1), own > 0
-    traded = (tables + tables.transpose(0, 2, 1)) / union[:, :, None] * (1 - np.eye(k))
-    traded = np.average(traded, axis=0, weights=partitions.votes)
+    indices, present, traded = [], [], np.zeros((k, k))
+    for each, vote in zip(
+        partitions.labels, partitions.votes / partitions.votes.sum(), strict=True
+    ):
+        table = overlaps(labels, merged(each, labels), k)
+        union = np.maximum(table.sum(axis=0) + table.sum(axis=1) - table.diagonal(), 1)
+        indices.append(table.diagonal() / union)
+        present.append(table.any(axis=1))
+        traded += vote * (table + table.T) / union[:, None]
+    np.fill_diagonal(traded, 0)
     return pd.DataFrame(
         {
-            "distinct": _mean(kept / union, present, partitions.votes),
+            "distinct": _mean(np.array(indices), np.array(present), partitions.votes),
             "merges_with": np.where(traded.max(axis=1) >= _NOTABLE, traded.argmax(axis=1), -1),
         }
     )

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...core.batches.design import renumbered
 from ..partitions import overlaps
 from .artefacts import DOUBLETS, POOR, Profiles
 from .evidence import Splits
@@ -18,24 +17,22 @@ _ONE_BATCH = 0.75  # Convention: the way from a batch's share of the population 
 
 
 def judge_clusters(
-    labels: np.ndarray,
+    own: np.ndarray,
     hierarchy: Hierarchy,
     partitions: Partitions,
     splits: Splits,
     doublet: np.ndarray,
-) -> dict[int, tuple[str, list[int]]]:
-    """For each label that cells have: its finding, and the clusters that this concerns.
+) -> list[tuple[str, list[int]]]:
+    """For each label, which must all have cells: its finding, and the clusters that this concerns.
 
     Those are consensus clusters for `hides` and `mixed`, and else the user's own.
     """
-    present, own = np.unique(labels[labels >= 0]), labels.copy()
-    own[labels >= 0] = renumbered(labels[labels >= 0])
     # Cuts through a continuum are arbitrary, so nobody's cluster hides two of them.
     level = hierarchy.populations if hierarchy.is_continuum else hierarchy.clusters
     table, together = overlaps(own, level), partitions.tally(own).together()
     sizes, homes = table.sum(axis=1), table.argmax(axis=1)
     artefacts = _artefacts(own, hierarchy, Profiles(own, splits.data, doublet))
-    is_sound = ~np.isin(np.arange(len(present)), list(artefacts)) & (sizes >= FEWEST_CELLS)
+    is_sound = ~np.isin(np.arange(len(sizes)), list(artefacts)) & (sizes >= FEWEST_CELLS)
     of_level, by_cluster = (
         table / np.maximum(table.sum(axis=0), 1),
         overlaps(own, hierarchy.clusters),
@@ -59,15 +56,15 @@ def judge_clusters(
         if (batch := _sole_batch(cells, level == homes[label], splits)) is not None:
             elsewhere = (each for each in kin if np.mean(batch[own == each]) < 0.5)
             if (other := next(elsewhere, None)) is not None:
-                return ONE_BATCH, [int(present[other])]
+                return ONE_BATCH, [int(other)]
         other = kin[0]
         first, second = (np.flatnonzero(own == each) for each in sorted((label, other)))
         split = splits.of(first, second, 1 - together[label, other])
         if split.is_gap or (split.is_supported and not hierarchy.is_continuum):
             return HOLDS, []
-        return CUT if split.is_reproduced else NOISE, [int(present[other])]
+        return CUT if split.is_reproduced else NOISE, [int(other)]
 
-    return {int(name): judge(label) for label, name in enumerate(present)}
+    return list(map(judge, range(len(sizes))))
 
 
 def _artefacts(labels: np.ndarray, hierarchy: Hierarchy, profiles: Profiles) -> dict[int, str]:

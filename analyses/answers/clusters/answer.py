@@ -40,7 +40,8 @@ def _conclude(results: StudyResults) -> Findings:
     marking = {"": clusters.markers.by_cluster(names)}
     for column, own in _own_groupings(results).items():
         rows[column] = tables.own_table(own, clusters)
-        marking[column] = clusters.markers_of(own.labels).by_cluster(own.names.astype(str))
+        largest = tables.largest_of(own)
+        marking[column] = clusters.markers_of(largest.labels).by_cluster(largest.names.astype(str))
     found = {
         "clusters": stacked(rows, _COLUMNS["clusters"]),
         "subclusters": tables.subcluster_table(clusters),

@@ -8,11 +8,12 @@ from ....core.values import Groups
 from ...clusters import tree
 from ...clusters.artefacts import POOR
 from ...clusters.matching import distinctness, stability
-from ...clusters.own import HIDES, MIXED, judge_clusters
+from ...clusters.own import HIDES, MIXED, TINY, judge_clusters
 from ...partitions import overlaps
 from ..consensus.clusters import ClusterConsensus
 from ..replication import occurrence
 
+_MOST_JUDGED = 200  # Budget: of a user's clusters.
 SEPARATE, ADJOINING = "separate", "adjoining"
 CLUSTER_COLUMNS = (
     *("cluster", "cells", "stability", "samples"),
@@ -30,21 +31,34 @@ def consensus_table(clusters: ClusterConsensus) -> pd.DataFrame:
     finding[list(hierarchy.rare)] = tree.RARE
     finding[overlaps(labels, 1 * (hierarchy.cell_flags == POOR)).argmax(axis=1) == 1] = POOR
     names = np.arange(hierarchy.n_clusters).astype(str)
-    return _standing(labels, names, clusters).assign(finding=finding)
+    table = _standing(labels, names, clusters).join(_distinct(labels, names, clusters))
+    return table.assign(finding=finding)
+
+
+def largest_of(own: Groups) -> Groups:
+    """The clusters that are worth judging, without the cells of the others."""
+    sizes = np.bincount(own.labels + 1, minlength=len(own.names) + 1)[1:]
+    kept = np.sort(np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_JUDGED)])
+    return Groups(pd.Index(kept).get_indexer(own.labels), own.names[kept], cells=own.cells)
 
 
 def own_table(own: Groups, clusters: ClusterConsensus) -> pd.DataFrame:
     """Each of a user's clusters, with what it is beside the consensus."""
-    names = own.names.astype(str)
-    table = _standing(own.labels, names, clusters).query("cells > 0")
+    largest = largest_of(own)
+    names = largest.names.astype(str)
     judged = judge_clusters(
-        own.labels, clusters.hierarchy, clusters.partitions, clusters.splits, clusters.doublet
+        largest.labels, clusters.hierarchy, clusters.partitions, clusters.splits, clusters.doublet
     )
-    concerns = [
-        "+".join(map(str, others if finding in (HIDES, MIXED) else names[others]))
-        for finding, others in judged.values()
-    ]
-    table = table.assign(finding=[finding for finding, _ in judged.values()], concerns=concerns)
+    findings = _distinct(largest.labels, names, clusters).assign(
+        cluster=names,
+        finding=[finding for finding, _ in judged],
+        concerns=[
+            "+".join(map(str, others if finding in (HIDES, MIXED) else names[others]))
+            for finding, others in judged
+        ],
+    )
+    table = _standing(own.labels, own.names.astype(str), clusters).query("cells > 0")
+    table = table.merge(findings, on="cluster", how="left").fillna({"finding": TINY})
     return table.iloc[index_natsorted(table["cluster"])]
 
 
@@ -52,19 +66,21 @@ def subcluster_table(clusters: ClusterConsensus) -> pd.DataFrame:
     """In the order of their clusters."""
     hierarchy = clusters.hierarchy
     names, parents = hierarchy.subcluster_names, hierarchy.parents(hierarchy.clusters)
-    table = _standing(hierarchy.subclusters, names, clusters)
+    labels = hierarchy.subclusters
+    table = _standing(labels, names, clusters).join(_distinct(labels, names, clusters))
     table = table.assign(subcluster=names, cluster=parents, flag=table.index.map(hierarchy.flags))
     return table.sort_values("cluster", kind="stable").reindex(columns=list(SUBCLUSTER_COLUMNS))
 
 
 def _standing(labels: np.ndarray, names: np.ndarray, clusters: ClusterConsensus) -> pd.DataFrame:
-    table = distinctness(labels, clusters.fine_enough)
-    table = table.assign(
-        cluster=names[: len(table)],
-        cells=np.bincount(labels[labels >= 0]),
-        stability=stability(labels, clusters.partitions),
-        merges_with=np.append(names, "")[table["merges_with"]],
-    )
+    sizes = np.bincount(labels[labels >= 0])
+    table = pd.DataFrame({"cluster": names[: len(sizes)], "cells": sizes})
+    table["stability"] = stability(labels, clusters.partitions)
     if batch := clusters.splits.data.batch:
         table["samples"] = occurrence(labels, batch)["samples"]
     return table
+
+
+def _distinct(labels: np.ndarray, names: np.ndarray, clusters: ClusterConsensus) -> pd.DataFrame:
+    table = distinctness(labels, clusters.fine_enough)
+    return table.assign(merges_with=np.append(names, "")[table["merges_with"]])
