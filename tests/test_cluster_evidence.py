@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 from scsteady import simulate
+from scsteady.analyses.answers.clusters.tables import largest_of
 from scsteady.analyses.clusters import matching
 from scsteady.analyses.clusters.evidence import Splits
 from scsteady.analyses.clusters.gaps import Gap
@@ -25,9 +26,10 @@ from scsteady.analyses.clusters.tree import split_table
 from scsteady.analyses.partitions import overlaps, rand_of
 from scsteady.core.dataset import Dataset
 from scsteady.core.numerics.kmeans import best_kmeans
+from scsteady.methods import Groups
 from scsteady.reports.cluster_figures import leaves_of
 
-from helpers import with_batch_effect
+from helpers import names, with_batch_effect
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -257,3 +259,10 @@ def test_any_small_input_and_votes_give_nested_levels(rng):
     assert len(judge_clusters(own, hierarchy, partitions, splits, scores)) == 4
     assert Markers.of(splits.data, own, partitions).frequency.max() <= 1
     assert not (matching.distinctness(own, partitions)["distinct"] > 1 + 1e-9).any()
+
+
+def test_only_the_largest_of_very_many_clusters_are_judged():
+    labels = np.r_[-1, np.arange(1, 1000), 999]
+    largest = largest_of(Groups(labels, np.arange(1000), cells=names(len(labels))))
+    assert largest.names.astype(int).tolist() == [*range(1, 200), 999]
+    assert largest.labels[[0, 1, 500, 1000]].tolist() == [-1, 0, -1, 199]

@@ -65,8 +65,8 @@ def test_types_that_pipelines_subdivide_raise_no_alarm(tmp_path, browse):
 
 @pytest.mark.usefixtures("no_report")
 def test_one_population_gets_one_cluster_and_no_recommendation(tmp_path):
-    adata = scsteady.simulate("none", n_cells=220, n_genes=200)
-    adata.obs["each"] = adata.obs_names.astype("category")
+    adata = scsteady.simulate("none", n_cells=150, n_genes=200)
+    adata.obs["each"] = np.arange(150) % 40
     study, cards = study_of(adata, tmp_path, compare=["each"])
     assert set(study.table("clusters").query("column == 'each'")["finding"]) == {"too small"}
     assert set(study.table("cells")["subcluster"]) == {"0a"}

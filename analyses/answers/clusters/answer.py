@@ -41,7 +41,7 @@ def _conclude(results: StudyResults) -> Findings:
     for column, own in _own_groupings(results).items():
         rows[column] = tables.own_table(own, clusters)
         largest = tables.largest_of(own)
-        marking[column] = clusters.markers_of(largest.labels).by_cluster(largest.names.astype(str))
+        marking[column] = clusters.markers_of(largest.labels).by_cluster(largest.names)
     found = {
         "clusters": stacked(rows, _COLUMNS["clusters"]),
         "subclusters": tables.subcluster_table(clusters),

@@ -45,7 +45,7 @@ def largest_of(own: Groups) -> Groups:
 def own_table(own: Groups, clusters: ClusterConsensus) -> pd.DataFrame:
     """Each of a user's clusters, with what it is beside the consensus."""
     largest = largest_of(own)
-    names = largest.names.astype(str)
+    names = largest.names
     judged = judge_clusters(
         largest.labels, clusters.hierarchy, clusters.partitions, clusters.splits, clusters.doublet
     )
@@ -57,7 +57,7 @@ def own_table(own: Groups, clusters: ClusterConsensus) -> pd.DataFrame:
             for finding, others in judged
         ],
     )
-    table = _standing(own.labels, own.names.astype(str), clusters).query("cells > 0")
+    table = _standing(own.labels, own.names, clusters).query("cells > 0")
     table = table.merge(findings, on="cluster", how="left").fillna({"finding": TINY})
     return table.iloc[index_natsorted(table["cluster"])]
 
