@@ -12,7 +12,10 @@ from scsteady import InputError, simulate
 from scsteady.api.commands import report_command
 from scsteady.core.earlier_folders import table_from_ids
 from scsteady.core.pipeline_table import PipelineTable
+from scsteady.core.study_folder import StudyFolder
 from scsteady.methods import Clusters, Trajectory
+from scsteady.reports.section import sections_of
+from scsteady.reports.stored_study import StoredStudy
 
 from helpers import table_of, tables_of
 
@@ -46,6 +49,17 @@ def test_the_ids_of_an_earlier_folder_give_the_table_that_is_stored_today():
     today, earlier = table_of(ids), table_from_ids(ids)
     assert (earlier.rows, earlier.stages) == (today.rows, today.stages)
     assert PipelineTable.from_json(today.to_json()) == today
+
+
+def test_clusters_that_were_stored_without_evidence_are_shown_as_untested(tmp_path):
+    shutil.unpack_archive(STORED / "0.5.0.zip", tmp_path)
+    stored = StoredStudy(StudyFolder(tmp_path))
+    section, card = sections_of(stored)["clusters"]
+    assert (card.short, card.sentences) == (
+        "Not tested",
+        ["4 of 4 clusters recur in most pipelines."],
+    )
+    assert section.content(stored)["markers"][""]["3"] == ["gene33", "gene2"]
 
 
 def test_a_study_with_answers_is_redrawn_replayed_and_annotates(tmp_path):

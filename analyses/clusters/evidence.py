@@ -15,7 +15,7 @@ _PER_VOTE = 4.0  # Tuned: how much more it takes where all votes join the two si
 _GAP, _EMPTY = 7.0, 0.1  # Tuned: a separation and a valley that no curved continuum gave.
 _UNDISPUTED = 0.85  # Convention: a share of the votes.
 _MARKED, _MOSTLY = 0.5, 2 / 3  # Tuned: a valley along marker genes, and a share of the votes.
-REPRODUCED = 0.8  # Tuned: a held-out score.
+_REPRODUCED = 0.8  # Tuned: a held-out score.
 _MOST_CELLS = 5000  # Budget: of the smaller side.
 
 
@@ -42,7 +42,7 @@ class Split:
 
     @property
     def is_reproduced(self) -> bool:
-        return self.held_out.score >= REPRODUCED
+        return self.held_out.score >= _REPRODUCED
 
     @property
     def is_gap(self) -> bool:

@@ -61,8 +61,30 @@ class Hierarchy:
 def build_hierarchy(
     partitions: Partitions, splits: Splits, doublet: np.ndarray, *, is_continuum: bool
 ) -> Hierarchy:
-    """Doublets would bridge gaps, so they sit out, and then join the cluster that is most alike."""
+    """`doublet` has each cell's doublet score, or NaN."""
     pieces = _filled(partitions.pieces(), splits.space.points)
+    fine, coarse, doubled = _merged_without_doublets(pieces, partitions, splits, doublet)
+    populations = coarse.connected(lambda split: not split.is_gap)
+    clusters = _with_cuts(coarse, fine) if is_continuum else coarse.labels
+    levels = np.array([populations, clusters, fine.labels])
+    for piece, like in doubled.items():  # a subcluster of the cluster that is most alike
+        population, cluster, _ = levels[:, np.argmax(pieces == like)]
+        levels[:, pieces == piece] = np.c_[[population, cluster, len(pieces) + cluster]]
+    is_rare = _set_apart_rare(levels, splits)
+    populations, clusters, subclusters = (labels_by_size(renumbered(level)) for level in levels)
+    flags = dict.fromkeys(Profiles(subclusters, splits.data, doublet).poor(), POOR)
+    flags |= dict.fromkeys(subclusters[(fine.labels < 0) & ~is_rare].tolist(), DOUBLETS)
+    rare = frozenset(clusters[is_rare].tolist())
+    return Hierarchy(populations, clusters, subclusters, flags, rare, is_continuum)
+
+
+def _merged_without_doublets(
+    pieces: np.ndarray, partitions: Partitions, splits: Splits, doublet: np.ndarray
+) -> tuple[Grouping, Grouping, dict[int, int]]:
+    """The subclusters, the clusters, and each piece of doublets with the piece most like it.
+
+    Doublets would bridge gaps, so suspects sit out. Those that mix no two clusters come back.
+    """
     profiles = Profiles(pieces, splits.data, doublet)
     doubled = profiles.suspected_doublets()
     while True:
@@ -72,26 +94,19 @@ def build_hierarchy(
         coarse = fine.merged_until(lambda split: split.is_supported)
         mixed = {p: like for p, like in doubled.items() if profiles.is_mixture(p, coarse.labels)}
         if mixed == doubled:
-            break
+            return fine, coarse, doubled
         doubled = mixed
 
-    populations = coarse.connected(lambda split: not split.is_gap)
-    clusters = _with_cuts(coarse, fine) if is_continuum else coarse.labels
-    levels = np.array([populations, clusters, fine.labels])
-    for piece, like in doubled.items():
-        population, cluster, _ = levels[:, np.argmax(pieces == like)]
-        levels[:, pieces == piece] = np.c_[[population, cluster, len(pieces) + cluster]]
-    is_rare = np.zeros(len(pieces), dtype=bool)
-    for members in rare_groups(splits.data.counts, levels[1].copy()):
-        host = ~members & (levels[1] == np.bincount(levels[1, members]).argmax())
-        if splits.of(np.flatnonzero(host), np.flatnonzero(members & ~is_rare), 0).is_reproduced:
-            levels[:, members & ~is_rare] = levels.max() + 1
-            is_rare |= members
-    populations, clusters, subclusters = (labels_by_size(renumbered(level)) for level in levels)
-    flags = dict.fromkeys(Profiles(subclusters, splits.data, doublet).poor(), POOR)
-    flags |= dict.fromkeys(subclusters[~is_sound & ~is_rare].tolist(), DOUBLETS)
-    rare = frozenset(clusters[is_rare].tolist())
-    return Hierarchy(populations, clusters, subclusters, flags, rare, is_continuum)
+
+def _set_apart_rare(levels: np.ndarray, splits: Splits) -> np.ndarray:
+    """Give each rare group that is lost a label of its own at every level, and mark its cells."""
+    is_rare = np.zeros(levels.shape[1], dtype=bool)
+    for found in rare_groups(splits.data.counts, levels[1].copy()):
+        members = np.flatnonzero(found & ~is_rare)
+        host = np.flatnonzero(~found & (levels[1] == np.bincount(levels[1, found]).argmax()))
+        if len(members) >= FEWEST_CELLS and splits.of(host, members, 0).is_reproduced:
+            levels[:, members], is_rare[members] = levels.max() + 1, True
+    return is_rare
 
 
 def _supported_or_cut(apart: float) -> Callable[[Split], bool]:

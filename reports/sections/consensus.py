@@ -6,6 +6,7 @@ import pandas as pd
 
 from ...analyses.answers.consensus.genes import ROBUST
 from ...analyses.answers.kinds import CLUSTERING, TRAJECTORY
+from ...analyses.clusters.tree import CUT
 from ...analyses.structure.verdict import BATCHES, CONTINUOUS, NONE
 from ..glossary import RECURS, RESULTS, counted
 from ..section import Card, Section
@@ -17,25 +18,16 @@ _TOP_GENES = 5  # of each course
 
 def _card(study: StoredStudy) -> Card:
     cells, recommended, sentences = study.table("cells"), study.facts["recommended"], []
-    n_clusters = len(study.clusters)
     for kind in (CLUSTERING, TRAJECTORY):
         if best := recommended[kind]:
-            ties = f", tied with {counted(len(best['ties']), 'other')}" if best["ties"] else ""
-            level = f" at resolution {best['resolution']:g}" if "resolution" in best else ""
-            level = "" if "resolution=" in best["pipeline"] else level
-            sentences.append(f"For the {RESULTS[kind]}, use {best['pipeline']}{level}{ties}.")
-            if "recovered" in best:
-                found = f"{best['recovered']:.0f} of the {n_clusters}"
-                sentences.append(
-                    f"It recovers {'them all' if best['recovered'] == n_clusters else found}."
-                )
+            sentences += _advice(kind, best, len(study.clusters))
         elif kind in set(study.floors["result"]):
             sentences.append(
                 f"No pipeline is recommended for the {RESULTS[kind]}: {_why_not(study, kind)}."
             )
     parts = []
     if recommended[CLUSTERING]:
-        parts.append(counted(n_clusters, "consensus cluster"))
+        parts.append(_reliable_clusters(study.clusters))
     if recommended[TRAJECTORY]:
         n_robust = (study.table("genes")["trajectory_frequency"] >= ROBUST).sum()
         share = (cells["pseudotime_confidence"].dropna() >= RECURS).mean()
@@ -47,8 +39,29 @@ def _card(study: StoredStudy) -> Card:
     warnings = []
     if (failure := study.facts["guide_failure"]) and "direction" in study.facts:
         warnings.append(f"The consensus weighs pipelines by each other alone, because {failure}.")
-    short = " and ".join(parts).capitalize() or "Nothing here"
+    short = " and ".join(parts).rstrip(",").capitalize() or "Nothing here"
     return Card("What can I rely on?", short, sentences, warnings)
+
+
+def _advice(kind: str, best: dict[str, Any], n_clusters: int) -> list[str]:
+    ties = f", tied with {counted(len(best['ties']), 'other')}" if best["ties"] else ""
+    is_unsaid = "resolution" in best and "resolution=" not in best["pipeline"]
+    level = f" at resolution {best['resolution']:g}" if is_unsaid else ""
+    sentences = [f"For the {RESULTS[kind]}, use {best['pipeline']}{level}{ties}."]
+    if (n := best.get("recovered")) is not None:
+        found = "them all" if n == n_clusters else f"{n:.0f} of the {n_clusters}"
+        sentences.append(f"It recovers {found}.")
+    return sentences
+
+
+def _reliable_clusters(rows: pd.DataFrame) -> str:
+    count = counted(len(rows), "cluster")
+    if "distinct" not in rows:
+        return count
+    if (rows["finding"] == CUT).all():
+        return f"{count}, as cuts only,"
+    n = (rows["distinct"].round(2) >= RECURS).sum()
+    return count if n == len(rows) else f"{n or 'none'} of the {count}"
 
 
 def _why_not(study: StoredStudy, kind: str) -> str:
