@@ -21,6 +21,12 @@ from scsteady.flows.prefect.connection import prefect_connection
 from scsteady.reports.glossary import RECURS
 
 CELL_TYPES = ("brain_zeisel", "pbmc_donors_kang", "cell_lines_3", "pbmc_sorted_zheng")
+# One small set of each study that was not looked at while the rules were chosen.
+UNSEEN = (
+    *("cardiomyocyte_ipsc", "cell_cycle_buettner", "dendritic_lps", "dendritic_progenitors"),
+    *("embryo_goolam", "epidermis_ife", "germline_female_stages", "hepatoblast_yang"),
+    *("hsc_young", "mammary_endothelium", "pancreas_beta"),
+)
 RESOLUTIONS = (0.1, 0.25, 0.5, 1, 2)
 RECOVERED = 0.6
 N_SIMULATIONS, FIRST_SEED = 20, 500  # The rules were chosen on seeds under 20.
@@ -77,6 +83,16 @@ def cell_types(folder: Path) -> None:
     show("Means", table.mean())
 
 
+def unseen(folder: Path) -> None:
+    rows = {}
+    for name in UNSEEN:
+        adata = real(name)
+        study = study_of(adata, folder / name, **ONE_SUBSET, **CLUSTERS_ONLY)
+        rows[name] = scores_of(study, adata) | scanpy_scores(adata)
+    show("Stages and states", table := pd.DataFrame(rows).T)
+    show("Means", table.mean())
+
+
 def simulations(folder: Path) -> None:
     for make in (
         cluster_cases.one_population,
@@ -106,6 +122,6 @@ def simulations(folder: Path) -> None:
 if __name__ == "__main__":
     (root := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     with prefect_connection(root / "prefect.log"), mock.patch("scsteady.reports.page.write_report"):
-        for part in (cell_types, simulations):
+        for part in (cell_types, unseen, simulations):
             if part.__name__ in (sys.argv[2:] or [part.__name__]):
                 part(root / part.__name__)
