@@ -12,7 +12,6 @@ from unittest import mock
 import anndata
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 import scsteady
 from scsteady.analyses.accuracy.metrics import score_prediction
@@ -76,39 +75,30 @@ def real_advice(folder: Path) -> None:
     rows = {}
     for path in sorted(SHARED.glob("data/*.h5ad")):
         adata = anndata.read_h5ad(path)
-        # Without a known order there is nothing to hold a trajectory against.
-        grid = {} if "truth" in adata.obs else {"method": "leiden"}
-        study = study_of(adata, folder / path.stem, grid=grid)
-        ranking, cells = study.table("ranking"), study.table("cells").set_index("cell")
-        row = rows[path.stem] = {"verdict": study.summary["structure"]}
-        results = {p: study.result(p) for p in ranking["pipeline"]}
+        if "truth" not in adata.obs:
+            continue
+        study = study_of(adata, folder / path.stem)
+        cells = study.table("cells").set_index("cell")
+        orderings = study.table("ranking").query("result == 'trajectory'")["pipeline"]
+        results = {p: study.result(p) for p in orderings}
         obs = adata.obs.loc[next(iter(results.values())).cells]
-        clusterings, orderings = (
-            ranking["pipeline"][ranking["result"] == k] for k in ("clustering", "trajectory")
-        )
-        ari = {p: adjusted_rand_score(obs["label"], results[p].labels) for p in clusterings}
-        row["median ARI"] = np.median(list(ari.values()))
-        row["recommended ARI"] = ari.get(study.summary["recommended"]["clustering"], np.nan)
-        row["consensus ARI"] = adjusted_rand_score(obs["label"], cells["cluster"][obs.index])
-        if "truth" in obs:
-            truth = Trajectory.line(obs["truth"], cells=obs.index)
-            results["consensus"] = Trajectory.line(cells["pseudotime"][obs.index], cells=obs.index)
-            scores = {
-                p: score_prediction(
-                    truth=truth, prediction=results[p], rng=np.random.default_rng(0)
-                ).columns["cor_dist"][0]
-                for p in (*orderings, "consensus")
-            }
-            row |= {"consensus": scores.pop("consensus"), "top": scores[orderings.iloc[0]]}
-            row["median"] = np.median(list(scores.values()))
+        truth = Trajectory.line(obs["truth"], cells=obs.index)
+        results["consensus"] = Trajectory.line(cells["pseudotime"][obs.index], cells=obs.index)
+        scores = {
+            p: score_prediction(
+                truth=truth, prediction=result, rng=np.random.default_rng(0)
+            ).columns["cor_dist"][0]
+            for p, result in results.items()
+        }
+        row = rows[path.stem] = {"verdict": study.summary["structure"]}
+        row |= {"consensus": scores.pop("consensus"), "top": scores[orderings.iloc[0]]}
+        row["median"] = np.median(list(scores.values()))
     table = pd.DataFrame(rows).T.infer_objects()
-    linear = table.dropna(subset="median")
     show("Real data", table)
     show("Means", table.mean(numeric_only=True))
-    show("Verdicts of the linear sets", linear["verdict"].value_counts())
-    wins = {name: (linear[name] > linear["median"]).sum() for name in ("consensus", "top")}
-    wins["clusters"] = (table["recommended ARI"] > table["median ARI"]).sum()
-    show(f"Beat the median, of {len(linear)} linear sets and {len(table)} in all", pd.Series(wins))
+    show("Verdicts", table["verdict"].value_counts())
+    wins = {name: (table[name] > table["median"]).sum() for name in ("consensus", "top")}
+    show(f"Beat the median, of {len(table)} linear sets", pd.Series(wins))
 
 
 def simulated_advice(folder: Path) -> None:
