@@ -37,7 +37,8 @@ def like_agreement(results: StudyResults) -> dict[str, Agreement]:
 
     def rescored(rows: pd.DataFrame, score: Callable[[pd.DataFrame], np.ndarray]) -> pd.DataFrame:
         rows = rows[~rows.filter(["pipeline", "first", "second"]).isin(coarse).any(axis=1)]
-        return rows.assign(score=score(rows))
+        # A cluster that straddles a cut can fall to either side, which is no disagreement.
+        return rows.assign(score=np.fmax(score(rows), rows["score"].to_numpy(float)))
 
     plain = kinds[CLUSTERING]
     like = replace(
