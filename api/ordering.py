@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from ..analyses.correlation import spearman
 from ..analyses.direction import find_direction
 from ..analyses.structure.samples import splitting_column
-from ..analyses.structure.verdict import CONTINUOUS, Structure, judge_structure
+from ..analyses.structure.verdict import Structure, judge_structure
 from ..core.dataset import Dataset, require_at_most
 from ..core.errors import note
 from ..core.numerics.ranks import unit_interval
@@ -36,6 +36,7 @@ from ..shaper.plus import order_counts
 from .replay import Replay
 
 MAX_ORDERED_CELLS = 2_000_000
+_N_VIEWS = 2  # Budget: the verdict here only warns.
 _WEAK_TIME = 0.3  # Convention: Spearman's ρ with the time column.
 _MIDDLE = (0.3, 0.7)  # Convention: the pseudotimes that are near neither end.
 
@@ -78,7 +79,9 @@ def order_cells(
 
     # One thread, so that the numbers do not depend on the machine's number of cores.
     with threadpool_limits(1):
-        structure = judge_structure(counts, batch=batches, rng=np.random.default_rng(seed))
+        structure = judge_structure(
+            counts, batch=batches, time=times, n_views=_N_VIEWS, rng=np.random.default_rng(seed)
+        )
         if published:
             pseudotime, uncertainty, points = _published(dataset, settings)
         else:
@@ -93,7 +96,7 @@ def order_cells(
         "seed": seed,
         "direction": direction,
         "structure": structure.verdict,
-        "one_line": structure.verdict == CONTINUOUS and structure.n_lineages == 1,
+        "one_line": structure.is_one_line,
         "verdict": verdict_sentence(facts),
     }
     if not about["one_line"]:

@@ -10,7 +10,7 @@ from ..core.reading.annotations import find_column
 from ..core.trajectory import Trajectory
 from ..reports.drawing import house_style
 from ..reports.paths import ordering_figure
-from .tl import KEY
+from .tl import KEY, lineages_beside
 
 
 def path(adata: anndata.AnnData, pseudotime: str = KEY, *, basis: str | None = None) -> Figure:
@@ -21,7 +21,8 @@ def path(adata: anndata.AnnData, pseudotime: str = KEY, *, basis: str | None = N
     adata
         Cells with an ordering, such as that of `scsteady.tl.shaper`.
     pseudotime
-        A numeric column of `obs`.
+        A numeric column of `obs`. Lineages beside it, as in `scsteady.tl.gene_trends`, each get a
+        path.
     basis
         A key of `obsm`, with or without `X_`. By default `umap`, else the ordering's own.
     """
@@ -35,8 +36,9 @@ def path(adata: anndata.AnnData, pseudotime: str = KEY, *, basis: str | None = N
         uncertainty=adata.obs.get(f"{pseudotime}_uncertainty"),
     )
     directed = dict(adata.uns.get(pseudotime, {})).get("direction") != ARBITRARY
+    lineage = lineages_beside(adata, str(column.name))
     with house_style():
-        return ordering_figure(points, trajectory, basis=name, directed=directed)
+        return ordering_figure(points, trajectory, basis=name, directed=directed, lineage=lineage)
 
 
 def embedding_of(adata: anndata.AnnData, basis: str | None, key: str) -> tuple[str, np.ndarray]:

@@ -69,10 +69,10 @@ class Study:
     ) -> None:
         """Add the consensus and its confidence to `adata.obs`, matching cells by name.
 
-        The columns are those of `cells.csv`, after `prefix`: `cluster`, `subcluster` and `flag`
-        (categories) and `cluster_confidence`;
-        `pseudotime`, `pseudotime_confidence` and `lineage` (category);
-        `doublet_score`; and `group` (category) if the cells form separate groups.
+        The columns are those of `cells.csv`, after `prefix`: the categories `part`, `cluster`,
+        `subcluster` and `flag`, and `cluster_confidence`; `pseudotime`, `pseudotime_confidence`,
+        `lineage` (category) and, for a tree, `fate_A`, `fate_B`…; `doublet_score`; and `group`
+        (category) if the cells form separate groups. `uns` gets the pseudotime's `direction`.
         Cells that the study lacks, or that every subset dropped, get NaN.
 
         Parameters
@@ -104,7 +104,9 @@ class Study:
                 f"{(~known).sum()} cells are not in the study, such as {listing(names[~known], 3)}."
             )
         cells = cells.mask(cells == "").dropna(axis=1, how="all").reindex(names)
-        ordering = cells.columns.intersection(["pseudotime", "pseudotime_confidence", "lineage"])
+        ordering = cells.columns.intersection(
+            ["pseudotime", "pseudotime_confidence", "lineage", *cells.filter(like="fate_")]
+        )
         supported = self.summary["structure"] == CONTINUOUS
         if pseudotime is None and len(ordering) and not supported:
             note(
@@ -114,10 +116,12 @@ class Study:
             cells = cells.drop(columns=ordering)
         for name, column in cells.items():
             values = column.to_numpy()
-            if name in ("cluster", "subcluster", "flag", "lineage", "group"):
+            if name in ("cluster", "subcluster", "flag", "lineage", "group", "part"):
                 labels = natsorted(column.dropna().unique())
                 values = pd.Categorical(values, labels)
             adata.obs[f"{prefix}{name}"] = values
+        if "pseudotime" in cells:
+            adata.uns[f"{prefix}pseudotime"] = {"direction": self.summary["answers"]["direction"]}
 
     def matrix(self, name: str) -> pd.DataFrame:
         """A pipeline × pipeline matrix, such as `leiden_ari` or `leiden_ari_variance`."""

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..analyses import gene_trends as trends
+from ..analyses.naming import lineage_members
 from ..core.batches.design import batches_of
-from ..core.errors import InputError, collect_notes, note
+from ..core.errors import InputError, collect_notes, listing, note
 from ..core.reading.annotations import find_column
 from ..core.reading.batch_columns import read_batches
 from ..core.reading.counts import counts_of
@@ -122,6 +123,7 @@ def gene_trends(
     adata: anndata.AnnData,
     pseudotime: str = KEY,
     *,
+    lineage: str | None = None,
     batch: str | Sequence[str] = (),
     batch_within: str | None = None,
     layer: str | None = None,
@@ -134,7 +136,11 @@ def gene_trends(
     adata
         Raw counts, in `X` or in `layer`. It is not changed.
     pseudotime
-        A column of `obs`. Cells with no value are left out.
+        A column of `obs`. Cells with no value are left out. If its name ends in `pseudotime` and
+        a like column ends in `lineage`, as those of `Study.annotate` do, each lineage is fitted
+        apart and each gene is given on the one that explains it best.
+    lineage
+        Follow only this one of those lineages, such as `A`.
     batch, batch_within
         As for `scsteady.run`. What the batches explain then counts for no gene.
     layer
@@ -146,6 +152,7 @@ def gene_trends(
     -------
     A row per gene, best first: `explained` (the share of its variance), `direction` (`up`, `down`,
     `peak` or `dip`), `log2_range` of its curve, and the pseudotime that it is `highest_at`.
+    With lineages, also its `lineage`.
     """
     counts = counts_of(adata, layer, normalised=normalised)
     column = find_column(adata.obs, pseudotime, "pseudotime")
@@ -154,4 +161,28 @@ def gene_trends(
         raise InputError(f"{pseudotime!r} has one value, and so orders nothing. Choose another.")
     given, kept_apart, _ = read_batches(adata.obs, listed(batch), batch_within, None, counts.cells)
     batches = batches_of(given, kept_apart) if given else None
-    return trends.gene_trends(counts, values, batches)[0].set_index("gene")
+    column_of_lineages = lineages_beside(adata, str(column.name))
+    on = pd.DataFrame() if column_of_lineages is None else lineage_members(column_of_lineages)
+    if lineage is not None and lineage not in on:
+        raise InputError(
+            f"There is no lineage {lineage!r}. {pseudotime!r} has {listing(on) or 'none'}."
+        )
+    if on.empty:
+        return trends.gene_trends(counts, values, batches)[0].set_index("gene")
+    along = {name: np.where(on[name], values, np.nan) for name in ([lineage] if lineage else on)}
+    tables = [
+        trends.gene_trends(counts, own, batches)[0].assign(lineage=name)
+        for name, own in along.items()
+        if pd.Series(own).nunique() > trends.N_FUNCTIONS
+    ]
+    if not tables:
+        raise InputError("No lineage has enough cells for a curve. Pass more of the study's cells.")
+    ranked = pd.concat(tables).sort_values(["explained", "gene"], ascending=[False, True])
+    return ranked.drop_duplicates("gene").set_index("gene")
+
+
+def lineages_beside(adata: anndata.AnnData, pseudotime: str) -> pd.Series | None:
+    """The column of lineages that goes with a column of pseudotime, if there is one."""
+    if not pseudotime.endswith("pseudotime"):
+        return None
+    return adata.obs.get(pseudotime.removesuffix("pseudotime") + "lineage")

@@ -73,12 +73,20 @@ def cells_of(study: scsteady.Study, adata: anndata.AnnData) -> pd.DataFrame:
     return cells[kept].join(adata.obs, rsuffix="_given")
 
 
+def consensus_of(study: scsteady.Study) -> Trajectory:
+    """From `cells.csv`, with its parts and their lineages."""
+    names = study.result(study.analyses.query("status == 'done'")["pipeline"].iloc[0]).cells
+    cells, parts = study.table("cells").set_index("cell").loc[names], []
+    for _, own in cells.reset_index().dropna(subset="pseudotime").groupby("part"):
+        on, rows = own["lineage"].str.get_dummies("+").to_numpy(float), own.index.to_numpy()
+        times = own[["pseudotime"]].to_numpy() * on
+        parts.append((rows, Trajectory.from_lineages(times, on, cells=names[rows])))
+    return Trajectory.of_parts(parts, cells=names)
+
+
 def cor_dist(study: scsteady.Study, adata: anndata.AnnData) -> float:
-    """Of the consensus, with its lineages."""
-    cells = cells_of(study, adata)
-    names, on = cells.index.to_numpy(str), cells["lineage"].str.get_dummies("+").to_numpy(float)
-    found = Trajectory.from_lineages(cells[["pseudotime"]].to_numpy() * on, on, cells=names)
-    truth = read_truth(cells, adata.uns, "truth", names, None)
+    found = consensus_of(study)
+    truth = read_truth(adata.obs.loc[found.cells], adata.uns, "truth", found.cells)
     scores = score_prediction(truth=truth, prediction=found, rng=np.random.default_rng(0))
     return scores.columns["cor_dist"][0]
 

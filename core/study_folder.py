@@ -31,6 +31,7 @@ _TEXT_COLUMNS = (
     *("lineage", "cluster", "gene", "direction", "guided", "change", "closest", "setting"),
     *("correction", "kind", "name", "largest", "subcluster", "flag", "merges_with", "finding"),
     *("concerns", "level", "first_closest", "second_closest", "first_genes", "second_genes"),
+    *("part", "parent", "end", "markers"),
 )
 
 

@@ -1,5 +1,6 @@
 """One type for every ordering of cells: a line, lineages or a tree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -29,6 +30,8 @@ class Trajectory(Value):
         Cells × runs pseudotimes, for methods that are run from several start cells.
     uncertainty
         How far each cell's place is in doubt, for methods that estimate it.
+    fates
+        Cells × ends of probabilities, for methods that estimate them.
     """
 
     pseudotime: np.ndarray
@@ -39,6 +42,7 @@ class Trajectory(Value):
     lineages: np.ndarray | None = None
     replicates: np.ndarray | None = None
     uncertainty: np.ndarray | None = None
+    fates: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,7 +53,7 @@ class Trajectory(Value):
         self._check_finite("lengths", self._convert("lengths", np.float64, (len(edges),)))
         self._convert("edge", np.int32, (self.n_cells,))
         self._convert("offset", np.float64, (self.n_cells,))
-        for name in ("lineages", "replicates"):
+        for name in ("lineages", "replicates", "fates"):
             if getattr(self, name) is not None:
                 self._convert(name, np.float32, (self.n_cells, None))
         if self.uncertainty is not None:
@@ -63,6 +67,7 @@ class Trajectory(Value):
         cells: np.ndarray,
         replicates: np.ndarray | None = None,
         uncertainty: np.ndarray | None = None,
+        fates: np.ndarray | None = None,
     ) -> Trajectory:
         """A single ordering."""
         pseudotime = np.asarray(pseudotime, dtype=np.float64)
@@ -75,6 +80,7 @@ class Trajectory(Value):
             offset,
             replicates=replicates,
             uncertainty=uncertainty,
+            fates=fates,
             cells=cells,
         )
 
@@ -144,6 +150,32 @@ class Trajectory(Value):
             own = placed.distances_from(start)[0]
             pseudotime, unreached = np.minimum(pseudotime, own), np.setdiff1d(unreached, inside)
         return replace(placed, pseudotime=pseudotime)
+
+    @classmethod
+    def of_parts(
+        cls, parts: Sequence[tuple[np.ndarray, Trajectory]], *, cells: np.ndarray
+    ) -> Trajectory:
+        """Unconnected trajectories, each with its cells' positions. Other cells are not placed."""
+        pseudotime, offset = np.full((2, len(cells)), np.nan)
+        edge, edges, lineages = np.zeros(len(cells), dtype=int), np.empty((0, 2), dtype=int), []
+        for rows, part in parts:
+            pseudotime[rows], offset[rows] = part.pseudotime, part.offset
+            edge[rows] = part.edge + len(edges)
+            edges = np.vstack([edges, part.edges + edges.max(initial=-1) + 1])
+            own = part.pseudotime[:, None] if part.lineages is None else part.lineages
+            lineages.append(np.full((len(cells), own.shape[1]), np.nan))
+            lineages[-1][rows] = own
+        lengths = np.concatenate([part.lengths for _, part in parts])
+        every = np.hstack(lineages)
+        return cls(
+            pseudotime,
+            edges,
+            lengths,
+            edge,
+            offset,
+            every if every.shape[1] > 1 else None,
+            cells=cells,
+        )
 
     def geodesic(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Distances along the network between paired cell positions; NaN without a route."""

@@ -9,9 +9,13 @@ import scipy
 
 from ..core.errors import InputError, listing
 from ._batches import MAKE_UPS, BatchEffect, assign_batches
+from ._networks import LOOP, MODELS, Edge, on_network
 from ._types import dealt, partners, related_types
 
-STRUCTURES = ("line", "fork", "tree", "groups", "types", "factors", "batches", "none")
+STRUCTURES = (
+    *("line", "fork", "tree", "loop", "network"),
+    *("groups", "types", "factors", "batches", "none"),
+)
 # Each branch's parent, and the stretch of the true position that it covers.
 _BRANCHES: dict[str, dict[str, tuple[str, float, float]]] = {
     "line": {"line": ("", 0, 1)},
@@ -26,6 +30,7 @@ _BRANCHES: dict[str, dict[str, tuple[str, float, float]]] = {
 }
 _INFORMATIVE_SHARE = 0.4
 _CURLING_SHARE = 0.8
+_SOUP_CELLS = 500
 
 
 def simulate(
@@ -36,7 +41,10 @@ def simulate(
     n_times: int = 4,
     n_parts: int = 3,
     shares: Sequence[float] | None = None,
+    network: Sequence[Edge] = (),
+    model: str = "programmes",
     doublets: float = 0.0,
+    ambient: float = 0.0,
     curl: float = 0.0,
     signal: float = 1.0,
     depth: float = 3.0,
@@ -52,10 +60,10 @@ def simulate(
     Parameters
     ----------
     structure
-        A trajectory: `line`, `fork` (a trunk and two branches) or `tree` (a second fork on one
-        branch). Or no trajectory: `groups` (unconnected), `types` (unconnected but related, each
-        with variation of its own), `factors` (independent and normal),
-        `batches` (small shifts in every gene) or `none` (depth alone).
+        A trajectory: `line`, `fork` (a trunk and two branches), `tree` (a second fork on one
+        branch), `loop`, or any `network`. Or no trajectory: `groups` (unconnected), `types`
+        (unconnected but related, each with variation of its own), `factors` (independent and
+        normal), `batches` (small shifts in every gene) or `none` (depth alone).
     n_cells, n_genes
         The size of the matrix.
     n_times
@@ -64,9 +72,18 @@ def simulate(
     n_parts
         The number of groups, types, factors or batches.
     shares
-        The relative sizes of the groups or types, in place of `n_parts` even ones.
+        The relative sizes of the groups or types, in place of `n_parts` even ones; or of a
+        network's edges, in place of their lengths.
+    network
+        Edges as (from, to, length), in any number of parts. (name, name, 0) is a cell type.
+    model
+        How genes change along a trajectory. With `programmes` the informative genes are dealt to
+        the edges, and each turns at its own time. With `switches`, each edge turns 4% of all genes
+        on or off for good, which is harder.
     doublets
         The share of droplets that hold a second cell.
+    ambient
+        The share of each cell's counts that comes from the mean of all cells.
     curl
         How many turns each branch makes, as most of its genes oscillate.
     signal
@@ -96,7 +113,9 @@ def simulate(
     1. With several batches it has `batch`, and `private` if there are such cells. With
     `doublets` it has `doublet`, and the other columns are those of the droplet's first cell. `var`
     has `informative`.
-    A fork or tree has its branches' parents in `uns["truth_branches"]`.
+    A fork or tree has its branches' parents in `uns["truth_branches"]`. A loop, a network and
+    anything of `switches` have `uns["milestone_network"]` in their place, with each cell's `part`,
+    and its edge and place in `milestone`, `milestone_to` and `milestone_progress`.
 
     Examples
     --------
@@ -111,13 +130,23 @@ def simulate(
         raise InputError(f"n_batches must be at least {fewest} for this make_up, not {n_batches}.")
     if shares is not None and not (len(shares) and min(shares) > 0):
         raise InputError(f"shares must be positive numbers, not {list(shares)}.")
-    if not 0 <= doublets <= 1:
-        raise InputError(f"doublets must be a share from 0 to 1, not {doublets}.")
+    if not (0 <= doublets <= 1 and 0 <= ambient <= 1):
+        raise InputError(f"doublets and ambient must be from 0 to 1, not {doublets} and {ambient}.")
+    if model not in MODELS:
+        raise InputError(f"Unknown model {model!r}. Choose from {listing(MODELS)}.")
+    if network and structure != "network":
+        raise InputError(f"A network needs the structure 'network', not {structure!r}.")
     rng = np.random.default_rng(seed)
     position = rng.random(n_cells)
     n_informative = int({"none": 0, "batches": 1}.get(structure, _INFORMATIVE_SHARE) * n_genes)
     informative = rng.permutation(n_genes) < n_informative
-    if structure in _BRANCHES:
+    placed = None
+    if structure in ("loop", "network") or (structure in _BRANCHES and model == "switches"):
+        edges = network if structure == "network" else _edges_of(structure)
+        placed = on_network(edges, n_cells, n_informative, shares, model, rng)
+        label, position = (placed.obs[name].to_numpy() for name in ("label", "truth"))
+        effect = placed.effect
+    elif structure in _BRANCHES:
         label, effect = _along(_BRANCHES[structure], position, n_informative, curl, rng)
     else:
         label, effect = _apart(structure, n_cells, n_informative, n_parts, shares, rng)
@@ -133,11 +162,16 @@ def simulate(
         batches = BatchEffect.of(batch, effect, n_genes, batch_effect, dealing)
         size_factor *= batches.depth
 
-    def drawn(rows: np.ndarray) -> np.ndarray:
+    def profiles(rows: np.ndarray) -> np.ndarray:
         log_mean = np.tile(baseline, (len(rows), 1))
         log_mean[:, informative] += signal * effect[rows]
         log_mean += batches.log_fold_changes(rows) if batches else 0
-        mean = scipy.special.softmax(log_mean, axis=1) * depth * n_genes * size_factor[rows, None]
+        return scipy.special.softmax(log_mean, axis=1)
+
+    soup = ambient * profiles(np.arange(min(n_cells, _SOUP_CELLS))).mean(axis=0)
+
+    def drawn(rows: np.ndarray) -> np.ndarray:
+        mean = ((1 - ambient) * profiles(rows) + soup) * depth * n_genes * size_factor[rows, None]
         return rng.poisson(rng.gamma(1 / dispersion, mean * dispersion))
 
     partner = partners(batch if batches else np.zeros(n_cells), doublets, dealing)
@@ -168,8 +202,19 @@ def simulate(
     parents = {
         name: parent for name, (parent, *_) in _BRANCHES.get(structure, {}).items() if parent
     }
-    uns = {"truth_branches": {"column": "label", "parents": parents}} if parents else {}
+    uns: dict[str, object] = (
+        {"truth_branches": {"column": "label", "parents": parents}} if parents else {}
+    )
+    if placed:
+        obs = obs.assign(**placed.obs.drop(columns="label").set_axis(obs.index))
+        uns = {"milestone_network": placed.table}
     return anndata.AnnData(scipy.sparse.vstack(blocks, format="csr"), obs=obs, var=var, uns=uns)
+
+
+def _edges_of(structure: str) -> Sequence[Edge]:
+    """A branch is the edge to the milestone of its name."""
+    branches = _BRANCHES.get(structure, {}).items()
+    return [(up or "start", name, stop - start) for name, (up, start, stop) in branches] or LOOP
 
 
 def _days(position: np.ndarray, n_times: int, rng: np.random.Generator) -> np.ndarray:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 COUNTS, SELECTED, PCA = "counts", "highly_variable", "X_pca"
 CLUSTER, PSEUDOTIME, RUNS = "cluster", "pseudotime", "pseudotime_runs"
+FATES = "fate_probabilities"
 
 
 def new_anndata(data: Value, basis: str = PCA) -> AnnData:
@@ -71,6 +72,8 @@ def put(adata: AnnData, value: Value, key: str) -> None:
             adata.obs[key] = ranks
         case Trajectory():
             adata.obs[key] = value.pseudotime.copy()
+            if value.fates is not None:
+                adata.obsm[FATES] = value.fates.copy()
             if value.uncertainty is not None:
                 adata.obs[f"{key}_uncertainty"] = value.uncertainty.copy()
             if value.lineages is not None:
@@ -103,7 +106,12 @@ def get(adata: AnnData, kind: type[Value], key: str) -> Any:
     if kind is Root:
         return Root(np.argsort(adata.obs[key].to_numpy())[: adata.obs[key].count()], cells=cells)
     if kind is Trajectory:
-        return Trajectory.line(adata.obs[key], cells=cells, replicates=adata.obsm.get(RUNS))
+        return Trajectory.line(
+            adata.obs[key],
+            cells=cells,
+            replicates=adata.obsm.get(RUNS),
+            fates=adata.obsm.get(FATES),
+        )
     labels = adata.obs[key].astype("category").cat
     if kind is Batches:
         blocks = renumbered(np.asarray(adata.obs.get(f"{key}_block", np.zeros(adata.n_obs))))

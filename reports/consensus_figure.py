@@ -7,9 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..analyses.structure.verdict import CONTINUOUS, GROUPS
-from ..core.trajectory import Trajectory
-from .drawing import INK, LABEL_COLOURS, add_axes
-from .paths import draw_cells, draw_path
+from .drawing import LABEL_COLOURS, add_axes
+from .paths import draw_cells, draw_lineages, draw_name
 
 _PANEL, _GAP = 2.2, 0.3
 _MOST_NUMBERED = 40
@@ -35,12 +34,13 @@ def draw_consensus(cells: pd.DataFrame, verdict: str, *, directed: bool) -> Figu
     for index, (title, column) in enumerate(panels.items()):
         left, values = (
             0.1 + index * (_PANEL + _GAP),
-            pd.to_numeric(cells[column]).fillna(0).to_numpy(float),
+            pd.to_numeric(cells[column]).to_numpy(float),
         )
         axes = add_axes(figure, left, 0.25, _PANEL, _PANEL - 0.05)
         axes.set_title(title, size=9, weight="bold", loc="left", pad=3)
         if column in ("group", "cluster"):
-            _draw_labels(axes, points, values.astype(int))
+            labels = np.nan_to_num(values).astype(int)
+            draw_labels(axes, points, labels, list(map(str, range(labels.max() + 1))))
             continue
         dots = draw_cells(
             axes, points, values, "viridis" if column == "pseudotime" else "cividis_r"
@@ -55,37 +55,14 @@ def draw_consensus(cells: pd.DataFrame, verdict: str, *, directed: bool) -> Figu
         ends = ("early", "late") if directed else ("one end", "other end")
         bar.set_ticks([low, 1], labels=ends if column == "pseudotime" else (f"≤ {low}", "1"))
         if column == "pseudotime":
-            _draw_lineages(axes, points, cells, arrow=directed)
+            draw_lineages(axes, points, cells["pseudotime"], cells["lineage"], arrow=directed)
     return figure
 
 
-def _draw_lineages(axes: Any, points: np.ndarray, cells: pd.DataFrame, *, arrow: bool) -> None:
-    on = cells["lineage"].str.get_dummies("+")
-    for name, own in on.astype(bool).items():
-        pseudotime = cells["pseudotime"].where(own).to_numpy()
-        draw_path(axes, points, Trajectory.line(pseudotime, cells=cells["cell"]), arrow=arrow)
-        if on.shape[1] > 1:
-            _label(axes, points[pseudotime >= np.nanquantile(pseudotime, 0.97)], str(name), "left")
-
-
-def _draw_labels(axes: Any, points: np.ndarray, labels: np.ndarray) -> None:
-    """Groups are numbered too, so that colour is not the only way to tell them."""
-    draw_cells(axes, points, labels % LABEL_COLOURS.N, LABEL_COLOURS).set_clim(
-        -0.5, LABEL_COLOURS.N - 0.5
-    )
-    if labels.any():
-        for label in np.unique(labels)[:_MOST_NUMBERED]:
-            _label(axes, points[labels == label], str(label), "center")
-
-
-def _label(axes: Any, points: np.ndarray, text: str, align: str) -> None:
-    plate = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
-    axes.text(
-        *np.median(points, axis=0),
-        text,
-        ha=align,
-        va="center",
-        weight="bold",
-        color=INK,
-        bbox=plate,
-    )
+def draw_labels(axes: Any, points: np.ndarray, labels: np.ndarray, names: list[str]) -> None:
+    """Groups are named too, so that colour is not the only way to tell them. −1 is grey."""
+    colours = np.where(labels < 0, np.nan, labels % LABEL_COLOURS.N)
+    draw_cells(axes, points, colours, LABEL_COLOURS).set_clim(-0.5, LABEL_COLOURS.N - 0.5)
+    if len(names) > 1:
+        for label, name in enumerate(names[:_MOST_NUMBERED]):
+            draw_name(axes, points[labels == label], name, "center")

@@ -151,7 +151,9 @@ class _Paragraph:
                 "of the cells, on each subset, and with any numeric parameter halved and doubled."
             )
         found = _VERDICTS.get(self._summary["structure"], "neither a continuum nor separate groups")
-        yield f"Tests on held-out halves of the genes found {found}."
+        if views := facts["structure"].get("views"):
+            found += f" in {views[self._summary['structure']]} of {sum(views.values())} readings"
+        yield f"Tests for gaps and paths, with held-out halves of the genes, found {found}."
         if best := facts["recommended"]["clustering"]:
             yield (
                 "Consensus clusters came from average linkage on the share of pipelines that put "
@@ -171,6 +173,7 @@ class _Paragraph:
                 guide = "their first principal component"
             else:
                 guide = self._cited("an ensemble extension of scShaper", _SCSHAPER)
+            guide += ", and averaged with that guide" * ("parts" in facts)
             yield (
                 "The consensus pseudotime is a mean of the pipelines' orderings, weighted by their "
                 f"correlation with {guide}; {best['pipeline']} was closest to it (correlation "

@@ -9,6 +9,7 @@ from matplotlib import patheffects
 from matplotlib.figure import Figure
 
 from ..analyses.accuracy.milestones import Milestones
+from ..analyses.naming import lineage_members
 from ..core.trajectory import Trajectory
 from .drawing import FAINT, INK, MISSING, add_axes
 
@@ -50,6 +51,31 @@ def draw_path(axes: Any, points: np.ndarray, trajectory: Trajectory, *, arrow: b
             axes.annotate("", path[-1], path[-3], arrowprops=head | {"mutation_scale": 16})
 
 
+def draw_lineages(
+    axes: Any, points: np.ndarray, pseudotime: pd.Series, lineage: pd.Series, *, arrow: bool
+) -> None:
+    """A path for each lineage. `lineage` has text such as `A` or `A+B`."""
+    on = lineage_members(lineage)
+    for name, own in on.items():
+        times = pseudotime.where(own).to_numpy(float, na_value=np.nan)
+        if not np.isnan(times).all():
+            draw_path(
+                axes,
+                points,
+                Trajectory.line(times, cells=np.arange(len(own)).astype(str)),
+                arrow=arrow,
+            )
+            if on.shape[1] > 1:
+                draw_name(axes, points[times >= np.nanquantile(times, 0.97)], str(name), "left")
+
+
+def draw_name(axes: Any, points: np.ndarray, text: str, align: str) -> None:
+    """A name in the middle of these points."""
+    plate = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
+    middle = np.median(_flat(points), axis=0)
+    axes.text(*middle, text, ha=align, va="center", weight="bold", color=INK, bbox=plate)
+
+
 def ordering_figure(
     points: np.ndarray,
     trajectory: Trajectory,
@@ -57,6 +83,7 @@ def ordering_figure(
     basis: str,
     directed: bool,
     trends: tuple[pd.DataFrame, np.ndarray] | None = None,
+    lineage: pd.Series | None = None,
 ) -> Figure:
     """Panels of the path, of each cell's uncertainty if it is known, and of the top genes."""
     colourings = {"pseudotime": (trajectory.pseudotime, "viridis")}
@@ -72,7 +99,11 @@ def ordering_figure(
         bar = add_axes(figure, left + 0.5, _PANEL + 0.5, _PANEL - 1, 0.09)
         figure.colorbar(dots, bar, orientation="horizontal")
         if not index:
-            draw_path(axes, points, trajectory, arrow=directed)
+            if lineage is None:
+                draw_path(axes, points, trajectory, arrow=directed)
+            else:
+                times = pd.Series(trajectory.pseudotime, lineage.index)
+                draw_lineages(axes, points, times, lineage, arrow=directed)
             bar.set_xlabel(
                 "" if directed else "the direction is arbitrary", color=FAINT, labelpad=1
             )

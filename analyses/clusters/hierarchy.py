@@ -8,6 +8,7 @@ import numpy as np
 from ...core.batches.design import renumbered
 from ...core.numerics.neighbors import nearest_among
 from ...core.numerics.ranks import labels_by_size
+from ..naming import letters
 from .artefacts import DOUBLETS, POOR, Profiles
 from .evidence import Split, Splits
 from .grouping import Grouping
@@ -48,7 +49,7 @@ class Hierarchy:
         parents = self.parents(self.clusters)
         ranks = (np.count_nonzero(parents[:n] == parent) for n, parent in enumerate(parents))
         return np.array(
-            [f"{p}{_letters(int(rank))}" for p, rank in zip(parents, ranks, strict=True)]
+            [f"{p}{letters(int(rank))}" for p, rank in zip(parents, ranks, strict=True)]
         )
 
     @property
@@ -132,7 +133,3 @@ def _filled(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
         nearest = nearest_among(places[lacking], places[~lacking], 1)[:, 0]
         labels[lacking] = labels[~lacking][nearest]
     return labels_by_size(renumbered(labels))
-
-
-def _letters(number: int) -> str:
-    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("a") + number % 26)

@@ -47,7 +47,12 @@ def harmony_among(
 
 
 def align(
-    points: np.ndarray, batches: Batches, sample: np.ndarray, rng: np.random.Generator
+    points: np.ndarray,
+    batches: Batches,
+    sample: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    harmony: bool = True,
 ) -> Alignment:
     """Shift batches and run Harmony, unless they mingle already. It is learnt from `sample`.
 
@@ -69,7 +74,7 @@ def align(
         if is_needed or groups.any():
             shifted, needed = shift_batches(own, labels, groups), needed or bool(is_needed)
             aligned, shared = shifted.points, np.flatnonzero(~shifted.unmatched[labels])
-            if is_needed:
+            if is_needed and harmony:
                 aligned = harmony_among(aligned, labels, shared, seed=int(rng.integers(2**31)))
             changes[rows] = aligned - aligned.mean(axis=0) - own
             left = batches.labels[sample[rows]][shifted.unmatched[labels]]

@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import InputError, listing, note
 from ..trajectory import Trajectory
 from .annotations import as_groups, find_column, label_text
+from .milestones import NETWORK, on_milestones
 from .time_order import as_positions
 
 _MIN_KNOWN = 10
@@ -21,8 +22,13 @@ def read_truth(
     cells: np.ndarray,
     order: Sequence[str] | None = None,
 ) -> Trajectory:
-    """A line, or the tree that `uns["<column>_branches"]` describes. NaN where it is unknown."""
+    """A line, or the tree that `uns["<column>_branches"]` describes. NaN where it is unknown.
+
+    A column that names milestones of `uns["milestone_network"]` gives that network.
+    """
     values = find_column(obs, column, "--truth")
+    if NETWORK in uns and (found := on_milestones(obs, values, uns[NETWORK], cells)):
+        return found
     position = as_positions(values, order, cells, "--truth")
     known = position[~np.isnan(position)]
     if len(known) < _MIN_KNOWN or not np.ptp(known):

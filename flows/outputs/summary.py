@@ -46,6 +46,8 @@ def study_summary(
         },
         "distinct_subsets": len(plan.distinct_subsets),
         "structure": facts["structure"]["verdict"],
+        "structure_support": facts["structure"]["support"],
+        "parts": facts["parts"],
         "recommended": {
             kind: best and best["pipeline"] for kind, best in facts["recommended"].items()
         },

@@ -26,7 +26,10 @@ _QUICK: dict[str, Any] = {
         "preprocess": ["none/log", "none/deconvolution", "none/sctransform", "none/rank"],
         "reduce": ["pca", "umap", "diffmap"],
         "cluster_on": ["pca"],
-        "method": ["leiden", "slingshot", "scshaper", "palantir", "dpt", "ddrtree", "wot"],
+        "method": [
+            *("leiden", "slingshot", "scshaper", "palantir", "dpt", "ddrtree"),
+            *("paga", "simpleppt", "wot"),
+        ],
         "vary": [*_CLUSTER_VARIATIONS, _SEURAT, "none/log+vst", "none/log(n_pcs=15)"],
     },
 }

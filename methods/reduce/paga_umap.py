@@ -12,7 +12,7 @@ from ...core.values import Components, Embedding
 from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
-from ..shared.graphs import seeded_igraph, weighted_communities
+from ..shared.graphs import connectivities, seeded_igraph, weighted_communities
 from ._umap_layout import umap_layout
 
 _WEAKEST_LINK = 0.01
@@ -59,16 +59,6 @@ class PagaUMAP:
         sc.pl.paga(adata, plot=False, random_state=seed)
         sc.tl.umap(adata, min_dist=self.min_dist, init_pos="paga", random_state=seed)
         adata.obsm["X_paga_umap"] = adata.obsm.pop("X_umap")
-
-
-def connectivities(neighbors: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Neighbour links between two clusters over the number expected by chance, at most 1."""
-    sizes = np.bincount(labels)
-    k = len(sizes)
-    links = np.bincount((labels[:, None] * k + labels[neighbors]).ravel(), minlength=k * k)
-    links = links.reshape(k, k) + links.reshape(k, k).T
-    expected = 2 * neighbors.shape[1] * np.outer(sizes, sizes) / (len(labels) - 1)
-    return np.minimum(links / expected, 1) * (1 - np.eye(k))
 
 
 def _scatter_around_clusters(

@@ -38,6 +38,16 @@ def weighted_communities(
     )
 
 
+def connectivities(neighbors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """PAGA's neighbour links between two clusters over the number expected by chance, at most 1."""
+    sizes = np.bincount(labels)
+    k = len(sizes)
+    links = np.bincount((labels[:, None] * k + labels[neighbors]).ravel(), minlength=k * k)
+    links = links.reshape(k, k) + links.reshape(k, k).T
+    expected = 2 * neighbors.shape[1] * np.outer(sizes, sizes) / (len(labels) - 1)
+    return np.minimum(links / expected, 1) * (1 - np.eye(k))
+
+
 def leiden_labels(
     n_nodes: int,
     edges: np.ndarray,

@@ -1,5 +1,6 @@
-"""Palantir's pseudotime (Setty et al. 2019), from several start cells."""
+"""Palantir (Setty et al. 2019): pseudotime from several start cells, and fate probabilities."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from ...core.values import Components, Root
 from ..library import recipe
 from ..plugin import Cost
 from ..registry import register
+from ._fates import waypoint_fates
 from ._shortest_paths import shortest_paths
 
 _CACHED_ENTRIES = 60_000
@@ -24,7 +26,7 @@ _CACHED_ENTRIES = 60_000
 @register(
     "trajectory",
     name="palantir",
-    version=3,
+    version=4,
     takes=Components,
     needs=("root",),
     cites="Setty et al. 2019, Nat Biotechnol 37:451",
@@ -58,13 +60,21 @@ class Palantir:
         ]
         waypoints = np.union1d(extremes, _spread_waypoints(space, self.n_waypoints, rng))
         waypoints = waypoints[nearby_order(space[waypoints])]
-        runs = _pseudotimes(space, min(k, len(space)), waypoints, np.unique(starts), self.max_iter)
+        main = int(np.bincount(starts).argmax())
+        ordered = [*np.setdiff1d(starts, main).tolist(), main]
+        runs, chances = _pseudotimes(space, min(k, len(space)), waypoints, ordered, self.max_iter)
 
         replicates = np.full((components.n_cells, len(early)), np.nan)
         replicates[np.ix_(inside, reachable)] = np.column_stack([runs[start] for start in starts])
         pseudotime = np.full(components.n_cells, np.nan)
-        pseudotime[inside] = runs[int(np.bincount(starts).argmax())]
-        return Trajectory.line(pseudotime, cells=components.cells, replicates=replicates)
+        fates = np.full((components.n_cells, chances.shape[1]), np.nan)
+        pseudotime[inside], fates[inside] = runs[main], chances
+        return Trajectory.line(
+            pseudotime,
+            cells=components.cells,
+            replicates=replicates,
+            fates=fates if fates.size else None,
+        )
 
     @recipe("palantir", "scanpy", cost=Cost(cells=3))
     def by_library(self, adata: Any, seed: int) -> None:
@@ -84,8 +94,9 @@ class Palantir:
         early = adata.obs["root"][reached].dropna().nsmallest(self.n_starts).index
         starts = pd.Series([((extremes - space.loc[e]) ** 2).sum(axis=1).idxmin() for e in early])
         runs = pd.DataFrame(index=adata.obs_names)
+        main = min(starts.mode(), key=adata.obs_names.get_loc)
         for start in starts.unique():
-            runs[start] = palantir.core.run_palantir(
+            found = palantir.core.run_palantir(
                 space,
                 start,
                 knn=knn,
@@ -93,9 +104,13 @@ class Palantir:
                 max_iterations=self.max_iter,
                 n_jobs=1,
                 seed=seed,
-            ).pseudotime
+            )
+            runs[start] = found.pseudotime
+            if start == main and found.branch_probs.size:
+                fates = found.branch_probs.reindex(adata.obs_names)
+                adata.obsm["fate_probabilities"] = fates.to_numpy(float)
         adata.obsm["pseudotime_runs"] = runs[starts].to_numpy()
-        adata.obs["pseudotime"] = runs[min(starts.mode(), key=adata.obs_names.get_loc)]
+        adata.obs["pseudotime"] = runs[main]
 
 
 def _adaptive_kernel(points: np.ndarray, k: int) -> scipy.sparse.csr_array:
@@ -132,8 +147,9 @@ def _distance_graph(space: np.ndarray, k: int) -> scipy.sparse.csr_array:
 
 
 def _pseudotimes(
-    space: np.ndarray, k: int, waypoints: np.ndarray, starts: np.ndarray, max_iter: int
-) -> dict[int, np.ndarray]:
+    space: np.ndarray, k: int, waypoints: np.ndarray, starts: list[int], max_iter: int
+) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """The pseudotime from each start, and cells × fates from the last."""
     graph = _distance_graph(space, k)
     connected = scipy.sparse.csgraph.connected_components(graph)[0] == 1
     runs: dict[int, np.ndarray] = {}
@@ -144,7 +160,21 @@ def _pseudotimes(
             )
             bandwidth = _bandwidth(distances)
         runs[start] = _refine(distances, bandwidth, waypoints, start, max_iter)
-    return runs
+    own = waypoint_fates(space[waypoints], runs[start][waypoints], k).astype(np.float32)
+    fates, totals = np.zeros((len(space), own.shape[1])), np.zeros((len(space), 1))
+    for rows, weights in _weights(distances, bandwidth):
+        fates += weights.T @ own[rows]
+        totals += weights.sum(axis=0)[:, None]
+    return runs, fates / totals
+
+
+def _weights(distances: np.ndarray, bandwidth: float) -> Iterator[tuple[slice, np.ndarray]]:
+    """Gaussian weights of a few waypoints at a time: keeping them would double the memory."""
+    nearest, step = np.square(distances.min(axis=0)), 1 + _CACHED_ENTRIES // distances.shape[1]
+    for first in range(0, len(distances), step):
+        rows = slice(first, first + step)
+        weights = (nearest - np.square(distances[rows])) * np.float32(0.5 / bandwidth**2)
+        yield rows, np.exp(np.maximum(weights, -50, out=weights), out=weights)
 
 
 def _bandwidth(distances: np.ndarray) -> float:
@@ -176,20 +206,15 @@ def _refine(
 ) -> np.ndarray:
     """Average each cell's time as seen from nearby waypoints, until that settles."""
     start_row = int(np.argmax(waypoints == start))
-    pseudotime, nearest = distances[start_row], np.square(distances.min(axis=0))
-    step = 1 + _CACHED_ENTRIES // len(pseudotime)
+    pseudotime = distances[start_row]
     for _ in range(max_iter - 1):
         sums, totals = np.zeros((2, len(pseudotime)))
-        for first in range(0, len(waypoints), step):
-            rows = slice(first, first + step)
+        for rows, weights in _weights(distances, bandwidth):
             block, times = distances[rows], pseudotime[waypoints[rows], None]
-            # Gaussian weights are made again each time: keeping them would double the memory.
-            weights = (nearest - np.square(block)) * np.float32(0.5 / bandwidth**2)
-            np.exp(np.maximum(weights, -50, out=weights), out=weights)
             # A cell lies before or after a waypoint, but only after the start.
             seen = times + np.copysign(block, pseudotime - times)
-            if first <= start_row < first + step:
-                seen[start_row - first] = distances[start_row]
+            if rows.start <= start_row < rows.stop:
+                seen[start_row - rows.start] = distances[start_row]
             sums += np.einsum("ij,ij->j", weights, seen)
             totals += weights.sum(axis=0)
         updated = (sums / totals).astype(np.float32)

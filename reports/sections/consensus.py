@@ -28,7 +28,9 @@ def _card(study: StoredStudy) -> Card:
     parts = []
     if recommended[CLUSTERING]:
         parts.append(_reliable_clusters(study.clusters))
-    if recommended[TRAJECTORY]:
+    if recommended[TRAJECTORY] or (
+        study.facts["structure"].get("loop") and "direction" in study.facts
+    ):
         n_robust = (study.table("genes")["trajectory_frequency"] >= ROBUST).sum()
         share = (cells["pseudotime_confidence"].dropna() >= RECURS).mean()
         parts.append("a consensus pseudotime")
@@ -68,6 +70,8 @@ def _why_not(study: StoredStudy, kind: str) -> str:
     """Why no pipeline of this kind is recommended."""
     if kind == TRAJECTORY and study.verdict != CONTINUOUS:
         return "the data does not support one"
+    if kind == TRAJECTORY and study.facts["structure"].get("loop"):
+        return "none of them closes a loop"
     if study.facts["structure"]["because"] == BATCHES:
         return "any clusters would be batches or arbitrary cuts"
     if kind == CLUSTERING and (len(study.clusters) == 1 or study.verdict == NONE):

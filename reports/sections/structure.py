@@ -7,19 +7,32 @@ import pandas as pd
 from ...analyses.answers.confounders import STRONG
 from ...analyses.answers.kinds import CLUSTERING, TRAJECTORY
 from ...analyses.direction import ARBITRARY
+from ...analyses.structure.trajectories import LOOP
 from ...analyses.structure.verdict import BATCHES, CONTINUOUS, GROUPS
-from ..glossary import CONFOUNDERS, RESULTS
+from ..drawing import save
+from ..glossary import CONFOUNDERS, RESULTS, some_of
 from ..section import Card, Section
+from ..shape_figures import draw_branches, draw_fates
 from ..stored_study import StoredStudy
-from ..structure_text import structure_cautions, verdict_sentence
+from ..structure_text import (
+    CLEAR,
+    Parts,
+    shape_words,
+    structure_cautions,
+    support_sentence,
+    verdict_sentence,
+)
 
+_TOP_GENES = 6
 _GROUPS_FOLLOW = 0.8  # Convention: η with the time or batch column.
 
 
 def _card(study: StoredStudy) -> Card:
     facts, structure = study.facts, study.facts["structure"]
     short = {CONTINUOUS: "Yes", GROUPS: "No: separate groups"}.get(structure["verdict"], "No")
-    sentences = [verdict_sentence(structure, len(study.clusters))]
+    parts = facts.get("parts", [])
+    sentences = [verdict_sentence(structure, len(study.clusters), parts)]
+    sentences += [support_sentence(structure)] if "views" in structure else []
     warnings = structure_cautions(structure)
     follows = structure.get("follows", {})
     if follows.get("time", 0) >= _GROUPS_FOLLOW:
@@ -30,20 +43,56 @@ def _card(study: StoredStudy) -> Card:
         )
     elif follows.get("batch", 0) >= _GROUPS_FOLLOW and structure["because"] != BATCHES:
         warnings.append("The groups follow the batches, and cannot be told from batch effects.")
+    if study.verdict == CONTINUOUS:
+        short = _headline(parts or [{"shape": "", "lineages": facts.get("lineages", 1)}])
     if study.verdict == CONTINUOUS and "direction" in facts:
-        short = "Yes, and it branches" if facts["lineages"] > 1 else "Yes: one line"
-        if facts["lineages"] > structure["lineages"]:
-            sentences.append(
-                f"The root lies inside it, so {facts['lineages']} lineages leave from there."
-            )
-        sentences.append(_direction(study))
+        if facts.get("starts_inside"):
+            sentences.append("The root lies inside it, so lineages leave in several directions.")
+        sentences += [_direction(study), *_ends(study)]
+        warnings += _doubtful_branches(study)
+    if structure.get("support", 1) < CLEAR:
+        short = "Unclear"
     if study.summary["input"]["root"] and facts.get("direction", "root") != "root":
         warnings.append("Every subset drops the root, so it could not set the direction.")
     for kind in study.kinds:
         warnings += _confounded(study, kind)
     if facts["batch_nests_in_time"] and "batches" not in facts:  # else that answer says so
         warnings.append("Each batch has one time point, so batch and time cannot be separated.")
-    return Card("Is there a trajectory?", short, sentences, warnings)
+    return Card("Is there a trajectory?", short, list(filter(None, sentences)), warnings)
+
+
+def _headline(parts: Parts) -> str:
+    first, *others = (part for part in parts if part["lineages"])
+    if others:
+        return f"Yes: {len(others) + 1} separate ones"
+    if len(parts) > 1:
+        return "Yes, in a part of the cells"
+    if first["lineages"] > 1:
+        return "Yes, and it branches"
+    return "Yes: a loop" if first["shape"] == LOOP else "Yes: one line"
+
+
+def _ends(study: StoredStudy) -> list[str]:
+    """With no root or time, markers are all that tells which end is which."""
+    if "parts" not in study.facts or study.facts["direction"] != ARBITRARY:
+        return []
+    ends = study.table("ends").query("markers != ''")
+    named = ends["markers"][ends["part"] == ends["part"].min()].tolist()
+    if not named:
+        return []
+    is_line = study.facts["lineages"] == 1
+    change = "may turn the line into a fork" if is_line else "may change the number of lineages"
+    return [f"Its ends are marked by {'; by '.join(named)}. Choosing a --root {change}."]
+
+
+def _doubtful_branches(study: StoredStudy) -> list[str]:
+    if "parts" not in study.facts:
+        return []
+    rows = study.table("branches").query("parent != '' and support < @CLEAR")
+    named = [f"{row.lineages} ({row.support:.0%})" for row in rows.itertuples()]
+    return (
+        [f"Not all preprocessings and trees have the branch to {some_of(named)}."] if named else []
+    )
 
 
 def _of_consensus(study: StoredStudy, kind: str) -> pd.DataFrame:
@@ -72,8 +121,19 @@ def _confounded(study: StoredStudy, kind: str) -> list[str]:
 
 
 def _content(study: StoredStudy) -> dict[str, Any]:
-    lineages = study.table("cells").query("lineage != ''")["lineage"].value_counts()
-    return {"lineages": lineages.sort_index().to_dict(), "confounders": _confounders(study)}
+    content = {"confounders": _confounders(study), "words": shape_words, "map": None, "tree": None}
+    if not study.facts.get("parts"):
+        return content
+    cells = study.table("map").merge(study.table("cells"), on="cell")
+    if figure := draw_fates(cells):
+        content["map"] = save(figure, study.folder, "parts_and_fates")
+    branches, ends = study.table("branches"), study.table("ends")
+    if (branches["parent"] != "").any():
+        content["tree"] = save(draw_branches(branches, ends), study.folder, "consensus_tree")
+    genes = study.table("lineage_genes").query("specificity > 0")
+    genes = genes.sort_values("specificity", ascending=False).groupby("lineage")["gene"]
+    telling = genes.agg(lambda names: ", ".join(names[:_TOP_GENES])).to_dict()
+    return content | {"ends": ends.to_dict("records"), "telling": telling}
 
 
 def _confounders(study: StoredStudy) -> pd.DataFrame:

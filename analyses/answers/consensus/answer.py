@@ -14,7 +14,8 @@ from ....core.trajectory import Trajectory
 from ....core.values import Clusters
 from ....methods.pipeline import Pipeline
 from ...clusters import space
-from ...structure.verdict import BATCHES, CONTINUOUS
+from ...structure.trajectories import LINE, TREE
+from ...structure.verdict import BATCHES
 from ..confounders import CONFOUNDERS
 from ..doublets.answer import doublet_scores
 from ..interface import Answer, Findings, StudyPlan, StudyResults
@@ -24,6 +25,7 @@ from ..votes import votes_of
 from . import ranking
 from .combining import Consensus
 from .members import SEPARATES_BATCHES, SEPARATION
+from .shape_tables import COLUMNS, part_list, shape_tables
 from .tables import cell_table, gene_table
 
 _GUIDE = "none/none/none/scshaper_plus"
@@ -109,6 +111,7 @@ def _conclude(results: StudyResults) -> Findings:
         for m in (*agreed.values(), *consensus.members)
     )
     tables = {
+        **shape_tables(consensus),
         "votes": votes.reset_index(),
         "cells": cell_table(consensus, results.shared(doublet_scores)),
         "genes": gene_table(consensus),
@@ -118,10 +121,12 @@ def _conclude(results: StudyResults) -> Findings:
             confounders, columns=["subset", "pipeline", *CONFOUNDERS, SEPARATION, "reason"]
         ),
     }
-    verdict, guide = consensus.structure.verdict, _guide_step(plan)
+    guide = _guide_step(plan)
     is_divided = bool(consensus.clusters and consensus.clusters.labels.any())
     has_clusters = is_divided and consensus.structure.because != BATCHES
-    supported = {TRAJECTORY: verdict == CONTINUOUS, CLUSTERING: has_clusters}
+    parts = part_list(consensus)
+    has_path = any(part["shape"] in (LINE, TREE) for part in parts)
+    supported = {TRAJECTORY: has_path, CLUSTERING: has_clusters}
     facts: dict[str, Any] = {
         "recommended": {
             kind: ranking.recommend(rankings[kind])
@@ -129,11 +134,14 @@ def _conclude(results: StudyResults) -> Findings:
             else None
             for kind in KINDS
         },
+        "parts": parts,
         "guide_failure": results.outcomes.failures.get(guide.key) if guide else None,
     }
     if consensus.ordering:
         ordering, direction = consensus.ordering
+        topology = next(iter(ordering.parts.values())).topology
         facts |= {"direction": direction, "lineages": len(ordering.lineages)}
+        facts["starts_inside"] = bool(topology and topology.starts_inside)
     return Findings(tables, facts)
 
 
@@ -179,6 +187,6 @@ def _map(results: StudyResults, consensus: Consensus) -> pd.DataFrame:
 
 ANSWER = Answer(
     steps=_steps,
-    tables=("votes", "cells", "genes", "map", "ranking", "confounders"),
+    tables=("votes", "cells", "genes", "map", "ranking", "confounders", *COLUMNS),
     conclude=_conclude,
 )

@@ -13,15 +13,16 @@ from ....core.values import Clusters
 from ....shaper.consensus import combine_orderings
 from ...clusters.evidence import Splits
 from ...clusters.space import Space
-from ...direction import ARBITRARY, find_direction
+from ...direction import find_direction
 from ...like_cells import LikeCells
-from ...structure.verdict import PATH, Structure
+from ...structure.shapes import PATH
+from ...structure.verdict import Structure
 from ..confounders import Confounders
 from ..kinds import CLUSTERING, KINDS, TRAJECTORY
 from .clusters import ClusterConsensus
-from .genes import trajectory_genes
+from .genes import lineage_genes, on_best_lineage
 from .members import Cells, Member, assess, most_lenient, values_of
-from .ordering import OrderingConsensus, earliest, ordering_consensus, ordering_from
+from .ordering import Orderer, OrderingConsensus, earliest, ordering_from
 
 
 @dataclass
@@ -108,21 +109,16 @@ class Consensus:
             guide = combine_orderings(self._filled(most_lenient(members))).mean
         root = self.data.root.labels == 0 if self.data.root else None
         reverse, direction = find_direction(guide, root, self.data.time_ranks)
-        starts = (
-            root
-            if direction == "root"
-            else self.data.time_ranks == np.fmin.reduce(self.data.time_ranks)
-        )
-        consensus = ordering_consensus(
+        orderer = Orderer(
             members,
             self.cells,
+            self.structure,
             guide=-guide if reverse else guide,
-            tree=self.structure.tree,
-            start=None if direction == ARBITRARY or starts is None else np.flatnonzero(starts),
-            start_is_root=direction == "root",
+            root=np.zeros(len(guide), dtype=bool) if root is None else root,
+            time=self.data.time_ranks,
             depth=self.data.depth,
         )
-        return consensus, direction
+        return orderer.consensus(), direction
 
     @cached_property
     def clusters(self) -> ClusterConsensus | None:
@@ -142,21 +138,20 @@ class Consensus:
             found[CLUSTERING] = Clusters(self.clusters.labels, cells=self.cells.names)
         return found
 
+    @cached_property
+    def lineage_genes(self) -> pd.DataFrame | None:
+        if not self.ordering:
+            return None
+        agreed, members = self.ordering[0], most_lenient(self.trusted(TRAJECTORY))
+        early = earliest(agreed.trajectory.pseudotime)
+        orderings = np.array([ordering_from(member, early, self.cells) for member in members])
+        return lineage_genes(self.data, orderings, agreed)
+
     def genes(self) -> pd.DataFrame:
         """How steadily each gene is selected by the pipelines, on a sample of the cells."""
-        counts, tables = self.data.counts, [pd.DataFrame({"gene": self.data.counts.genes})]
-        batches = self.data.batches
-        if self.ordering:
-            agreed, members = (
-                self.ordering[0].trajectory.pseudotime,
-                most_lenient(self.trusted(TRAJECTORY)),
-            )
-            orderings = np.array([ordering_from(m, earliest(agreed), self.cells) for m in members])
-            tables.append(
-                trajectory_genes(
-                    counts.values, orderings, agreed, self.ordering[0].lineages, batches
-                )
-            )
+        tables = [pd.DataFrame({"gene": self.data.counts.genes})]
+        if self.lineage_genes is not None:
+            tables.append(on_best_lineage(self.lineage_genes))
         if self.clusters:
             tables.append(self.clusters.markers.by_gene())
         return pd.concat(tables, axis=1)

@@ -1,13 +1,10 @@
 """How often, across pipelines, a gene follows the trajectory."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
-import scipy
 
+from ....core.dataset import Dataset
 from ....core.numerics.ranks import unit_rows
-from ....core.values import Batches
 from ...gene_trends import (
     DIRECTIONS,
     MAX_CELLS,
@@ -16,6 +13,7 @@ from ...gene_trends import (
     directions,
     selection_threshold,
 )
+from .ordering import OrderingConsensus, PartOrdering
 
 ROBUST = 0.8  # Convention: a share of the pipelines.
 TRAJECTORY_COLUMNS = (
@@ -27,22 +25,44 @@ TRAJECTORY_COLUMNS = (
 )
 
 
-def trajectory_genes(
-    counts: scipy.sparse.csr_array,
-    orderings: np.ndarray,
-    agreed: np.ndarray,
-    lineages: Mapping[str, np.ndarray],
-    batches: Batches | None,
+def lineage_genes(
+    data: Dataset, orderings: np.ndarray, consensus: OrderingConsensus
 ) -> pd.DataFrame:
-    """Per gene, on its best lineage: the share of orderings that select it, and its direction."""
-    tables = []
-    for name, on in lineages.items():
-        cells = np.flatnonzero(on)[:MAX_CELLS]
-        signs = np.where(unit_rows(orderings.take(cells, axis=1)) @ agreed[cells] < 0, -1, 1)
-        table = _selections(GeneFits(counts, cells, batches), orderings[:, cells] * signs[:, None])
-        tables.append(table.assign(lineage=np.where(table["direction"] == "", "", name)))
-    ranked = pd.concat(tables).sort_values(["trajectory_frequency", "explained"], ascending=False)
-    return ranked[~ranked.index.duplicated()].sort_index()
+    """A row per lineage and gene, by the gene's position: how often the orderings select it there.
+
+    `specificity` is the gene's correlation with being on this lineage and no other of its tree.
+    """
+    counts, agreed, tables = data.counts.values, consensus.trajectory.pseudotime, []
+    for number, part in consensus.parts.items():
+        specificities = _specificities(data, part)
+        for name, own, specificity in zip(
+            consensus.letters[number], part.on.T, specificities, strict=True
+        ):
+            if len(cells := part.rows[own][:MAX_CELLS]) > N_FUNCTIONS:
+                along = orderings.take(cells, axis=1)
+                signs = np.where(unit_rows(along.copy()) @ agreed[cells] < 0, -1, 1)
+                table = _selections(GeneFits(counts, cells, data.batches), along * signs[:, None])
+                tables.append(table.assign(lineage=name, specificity=specificity))
+    return (
+        pd.concat(tables) if tables else pd.DataFrame(columns=[*TRAJECTORY_COLUMNS, "specificity"])
+    )
+
+
+def on_best_lineage(table: pd.DataFrame) -> pd.DataFrame:
+    """One of those rows for each gene."""
+    ranked = table.sort_values(["trajectory_frequency", "explained"], ascending=False)
+    best = ranked[~ranked.index.duplicated()].sort_index().drop(columns="specificity")
+    return best.assign(lineage=best["lineage"].where(best["direction"] != "", ""))
+
+
+def _specificities(data: Dataset, part: PartOrdering) -> np.ndarray:
+    """Lineages × genes, among the cells that are on one lineage alone. NaN is mere chance."""
+    committed = np.flatnonzero(part.on.sum(axis=1) == 1)[:MAX_CELLS]
+    if part.on.shape[1] == 1 or len(committed) <= N_FUNCTIONS:
+        return np.full((part.on.shape[1], len(data.counts.genes)), np.nan)
+    fits = GeneFits(data.counts.values, part.rows[committed], data.batches)
+    found = fits.correlations(part.on[committed])
+    return np.where(found**2 >= selection_threshold(fits.n_free, 1), found, np.nan)
 
 
 def _selections(fits: GeneFits, orderings: np.ndarray) -> pd.DataFrame:

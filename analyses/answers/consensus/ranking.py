@@ -1,7 +1,7 @@
 """Pipelines in order of their agreement with the consensus, and the one to recommend."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,14 @@ _RECOVERED = 0.6  # Convention: a Jaccard index.
 _MOST_FLAWED = 0.5  # Convention: the share of the votes in which a flaw rules a pipeline out.
 
 
-def agreement_with(reference: Clusters | Trajectory, members: Sequence[Member]) -> np.ndarray:
-    """Each member's ARI or geodesic score against a result. Members come by subset."""
-    score = "ari" if isinstance(reference, Clusters) else "geodesic"
+def agreement_with(
+    reference: Clusters | Trajectory, members: Sequence[Member], score: str = ""
+) -> np.ndarray:
+    """Each member's `score` against a result: by default its ARI or geodesic one.
+
+    Members come by subset.
+    """
+    score = score or ("ari" if isinstance(reference, Clusters) else "geodesic")
     found = []
     for _, group in groupby(members, lambda member: member.subset):
         results = [member.result for member in group]
@@ -46,8 +51,14 @@ def rank_pipelines(
     `attempted` has each pipeline's subsets and their votes. A failure scores 0 there.
     """
     scores = np.nan_to_num(agreement_with(consensus, members))
-    done = {(m.pipeline, m.subset): (m, score) for m, score in zip(members, scores, strict=True)}
     branches = isinstance(consensus, Trajectory) and consensus.lineages is not None
+    # A distance from the root claims no shape, so on a tree it is judged as a pseudotime.
+    rooted = np.array([bool(branches and m.guided and _is_one_line(m.result)) for m in members])
+    if rooted.any():
+        scores[rooted] = np.nan_to_num(
+            agreement_with(consensus, list(compress(members, rooted)), "pseudotime")
+        )
+    done = {(m.pipeline, m.subset): (m, score) for m, score in zip(members, scores, strict=True)}
     rows = []
     for pipeline, votes in attempted.items():
         runs = [done.get((pipeline, subset)) for subset in votes]
@@ -59,9 +70,9 @@ def rank_pipelines(
         reason = replayed[0].flaw if replayed else "it has no result on the most lenient subset"
         if not reason and np.average(list(map(bool, flaws)), weights=weights) >= _MOST_FLAWED:
             reason = next(filter(None, flaws))
-        if not reason and branches and replayed and _is_one_line(replayed[0].result):
-            reason = "it forces the branches onto one line"
         guided = next((run[0].guided for run in runs if run), "")
+        if not (reason or guided) and branches and replayed and _is_one_line(replayed[0].result):
+            reason = "it forces the branches onto one line"
         replay = _replay(consensus, replayed[0]) if replayed else {}
         rows.append(
             {**dict(zip(_SCORED, (pipeline, mean, spread, guided, reason), strict=True)), **replay}

@@ -19,19 +19,13 @@ _CELL_COLUMNS = (
     "doublet_score",
     "subcluster",
     "flag",
+    "part",
 )
 
 
 def cell_table(consensus: Consensus, doublets: pd.Series) -> pd.DataFrame:
     """A row for each cell of the input. One that every subset drops has only its doublet score."""
-    columns: dict[str, Any] = {}
-    if consensus.ordering:
-        found = consensus.ordering[0]
-        columns |= zip(
-            _CELL_COLUMNS,
-            (found.trajectory.pseudotime, found.confidence, found.lineage_names),
-            strict=False,
-        )
+    columns: dict[str, Any] = {"part": consensus.structure.parts.astype(str)}
     if consensus.clusters:
         hierarchy = consensus.clusters.hierarchy
         columns |= {
@@ -42,7 +36,10 @@ def cell_table(consensus: Consensus, doublets: pd.Series) -> pd.DataFrame:
         }
     if consensus.structure.verdict == GROUPS:
         columns["group"] = consensus.structure.parts.astype(str)
-    table = pd.DataFrame(columns, index=consensus.cells.names, columns=list(_CELL_COLUMNS))
+    table = pd.DataFrame(columns, index=consensus.cells.names)
+    if consensus.ordering:
+        table = table.join(consensus.ordering[0].table())
+    table = table.reindex(columns=[*_CELL_COLUMNS, *table.filter(like="fate_")])
     table = table.reindex(doublets.index.sort_values()).assign(doublet_score=doublets)
     return table.reset_index(names="cell")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ....core.batches import harmony
 from ....core.steps import Step
+from ....core.values import Table
 from ...structure.verdict import GROUPS, MAX_CELLS, Structure, structure_table
 from ..confounders import Confounders, Variable
 from ..doublets.answer import doublet_scores
@@ -14,7 +15,7 @@ from ..interface import Answer, Findings, StudyPlan, StudyResults
 def structure_of(results: StudyResults) -> Structure:
     """The stored verdict, with where it places each cell of the most lenient subset."""
     table = results.outcomes.load(_step(results.plan))
-    return Structure.from_table(table, results.lenient_data.counts.cells)
+    return Structure.from_table(table)
 
 
 def confounders_of(results: StudyResults) -> Confounders:
@@ -22,20 +23,31 @@ def confounders_of(results: StudyResults) -> Confounders:
     return Confounders.of(results.lenient_data, results.shared(structure_of).components, doublet)
 
 
-def lenient_step(plan: StudyPlan, name: str, compute: Callable[..., Any], seconds: float) -> Step:
+def lenient_step(
+    plan: StudyPlan, name: str, compute: Callable[..., Any], seconds: float, **more: Step
+) -> Step:
     """A step on the counts and the batches of the most lenient subset."""
     lenient, dataset = plan.subsets[0], plan.dataset
-    inputs = {"counts": plan.counts_step(lenient)}
+    inputs = {"counts": plan.counts_step(lenient), **more}
     if dataset.batches:
         inputs["batch"] = Step.given("batch", dataset.batches.take(lenient.cells))
     return Step.of_function(
-        name, compute, inputs, seconds=seconds, settings=plan.seed, libraries=harmony.LIBRARIES
+        name,
+        compute,
+        inputs,
+        seconds=seconds,
+        settings=plan.seed,
+        libraries=(*harmony.LIBRARIES, "igraph"),
     )
 
 
 def _step(plan: StudyPlan) -> Step:
-    seconds = 0.3 + min(len(plan.subsets[0].cells), MAX_CELLS) * 6e-4
-    return lenient_step(plan, "structure", structure_table, seconds)
+    cells, data = plan.subsets[0].cells, plan.dataset
+    known = Table({"mito": data.mito_percent[cells], "time": data.time_ranks[cells]})
+    seconds = 1 + min(len(cells), MAX_CELLS) * 3e-3
+    return lenient_step(
+        plan, "structure", structure_table, seconds, known=Step.given("known", known)
+    )
 
 
 def _conclude(results: StudyResults) -> Findings:

@@ -1,34 +1,17 @@
-"""Whether cells fall into separate groups."""
+"""Groups that lie too close for a gap, but have nothing between them."""
 
 import numpy as np
-import scipy
 
 from ...core.numerics.ranks import labels_by_size
 from .halves import Halves
 from .skeleton import Skeleton, cluster_means
 
-GAP = 5.5  # Tuned: standard deviations between neighbouring clusters. An even continuum has 3.5.
-_N_REPEATS = 8  # Budget.
-_CELLS_PER_CLUSTER = 25  # Tuned.
 _MAX_POINT_MASSES = 8  # Budget.
 _CELLS_PER_POINT_MASS = 18  # Tuned: with fewer, chance leaves dips in a continuum.
 _DEEPEST_DIP_OF_A_CONTINUUM = 0.65  # Tuned.
 _MOST_SIGNAL_WITHIN = 0.1  # Tuned.
 _MOST_BRIDGING = 0.03  # Tuned.
 _MIDWAY = 0.2  # Tuned: how far from the middle of two groups a cell still lies between them.
-
-
-def separate_parts(halves: Halves, rng: np.random.Generator) -> np.ndarray:
-    """Label the parts between gaps, largest first. Of several tries, the median one counts."""
-    k = int(np.clip(len(halves.first) // _CELLS_PER_CLUSTER, 4, 20))
-    tries = []
-    for fitted, held_out in halves.alternating(_N_REPEATS):
-        labels = Skeleton.of(fitted, k, rng).labels
-        touching = scipy.sparse.csr_array(_separations(held_out, labels) < GAP)
-        tries.append(scipy.sparse.csgraph.connected_components(touching)[1][labels])
-    return labels_by_size(
-        sorted(tries, key=lambda parts: np.bincount(parts).max())[_N_REPEATS // 2]
-    )
 
 
 def point_masses(halves: Halves, rng: np.random.Generator) -> np.ndarray | None:
@@ -50,15 +33,6 @@ def point_masses(halves: Halves, rng: np.random.Generator) -> np.ndarray | None:
             if dips.max() < _DEEPEST_DIP_OF_A_CONTINUUM and bridging.mean() < _MOST_BRIDGING:
                 return labels_by_size(skeleton.labels)
     return None
-
-
-def _separations(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Distances between clusters, in their standard deviations along the line that joins them."""
-    clusters = [points[labels == label] for label in range(labels.max() + 1)]
-    centres = np.array([np.median(cluster, axis=0) for cluster in clusters])
-    steps = centres - centres[:, None]
-    spreads = np.array([(c @ own.T).std(axis=0) for c, own in zip(clusters, steps, strict=True)])
-    return (steps**2).sum(axis=2) / np.maximum((spreads + spreads.T) / 2, 1e-30)
 
 
 def _between(
