@@ -11,8 +11,14 @@ import pandas as pd
 import psutil
 from scipy.stats import spearmanr
 
+from scsteady.analyses.answers.confounders import Confounders
+from scsteady.analyses.answers.consensus.combining import Consensus
+from scsteady.analyses.answers.consensus.ranking import rank_pipelines
+from scsteady.analyses.clusters.space import Space, space_table
+from scsteady.analyses.structure.verdict import judge_structure
+from scsteady.core.dataset import Dataset
 from scsteady.flows.planning.plan import plan_study
-from scsteady.methods import Counts, call, create
+from scsteady.methods import Clusters, Counts, Trajectory, call, create
 from scsteady.methods.pipeline import Pipeline, pipeline_table
 from scsteady.methods.shared.components import PrincipalComponents
 
@@ -140,3 +146,24 @@ def with_batch_effect(adata, is_second):
     share = np.where(np.outer(is_second, rng.random(adata.n_vars) < 1 / 3), 0.1, 1)
     adata.X, adata.obs["batch"] = rng.binomial(adata.X.toarray(), share), np.asarray(is_second)
     return adata
+
+
+def advice_on(adata, results, guided=(), **options):
+    data = Dataset.from_anndata(adata, adata.obs, **options)
+    structure = judge_structure(data.counts, batch=data.batches, rng=np.random.default_rng(0))
+    space = space_table(counts=data.counts, batch=data.batches, rng=np.random.default_rng(0))
+    confounders = Confounders.of(data, structure.components, np.empty(0))
+    unscored = np.full(adata.n_obs, np.nan)
+    advice = Consensus(data, "all", structure, confounders, None, Space(**space.columns), unscored)
+    for name, values in results.items():
+        make = Clusters if np.asarray(values).dtype.kind in "ib" else Trajectory.line
+        result = make(np.asarray(values), cells=data.counts.cells)
+        advice.members.append(
+            advice.member("all", name, result, 1, "time" if name in guided else "")
+        )
+    return advice
+
+
+def ranking_of(advice, kind, **failed):
+    attempted = {member.pipeline: {"all": 1} for member in advice.voting(kind)} | failed
+    return rank_pipelines(advice.by_kind()[kind], advice.voting(kind), attempted, "all")

@@ -18,7 +18,7 @@ def test_inspect(workspace, line):
 
 def test_plan_explains_what_is_skipped_and_writes_nothing(workspace):
     done = cli("plan", "line.h5ad", "--batch", "time", "-o", "study")
-    assert "113 pipelines = 1,356 analyses" in done.stdout
+    assert "125 pipelines = 1,500 analyses" in done.stdout
     assert "Skipped (72 analyses): wot needs each cell's time point" in done.stdout
     assert "day 6" in done.stdout
     assert "Expected: about" in done.stdout

@@ -237,7 +237,7 @@ def test_quick_clusters_on_components_and_varies_each_choice_after_every_normali
 
 def test_quick_writes_every_matrix_that_it_has_written():
     found = {matrix.name for matrix in matrix_comparisons(pipelines_of(resolve_settings()))}
-    spearman = ("scshaper", "palantir", "dpt", "ddrtree", "wot")
+    spearman = ("scshaper", "palantir", "dpt", "ddrtree", "paga", "simpleppt", "wot")
     slingshot = ("matched_lineages", "entropy", "jaccard_entropy")
     assert found == {
         *("leiden_ari", "trajectory_geodesic"),

@@ -14,7 +14,7 @@ from scsteady import simulate
 from scsteady.core.numerics import tsne
 from scsteady.core.numerics.neighbors import nearest_neighbors
 from scsteady.methods import Groups, Root
-from scsteady.methods.reduce.paga_umap import connectivities
+from scsteady.methods.shared.graphs import connectivities
 from scsteady.methods.trajectory.wot import WOT
 
 from helpers import as_counts, components_of, pearson, run_plugin

@@ -18,9 +18,9 @@ from scsteady.reports.findings import lost_groups
 from helpers import ONE_SUBSET, plan_of, steps_of
 
 
-def test_quick_is_twelve_subsets_of_113_pipelines_that_share_their_prefixes(line):
+def test_quick_is_twelve_subsets_of_125_pipelines_that_share_their_prefixes(line):
     plan = plan_of(line, time="time")
-    assert (len(plan.subsets), len(plan.pipelines), len(plan.analyses)) == (12, 113, 1356)
+    assert (len(plan.subsets), len(plan.pipelines), len(plan.analyses)) == (12, 125, 1500)
     kinds = Counter(step.plugin.spec.name for step in steps_of(plan).values() if step.plugin)
     per_subset = {name: n / len(plan.distinct_subsets) for name, n in kinds.items()}
     expected = {"dispersion": 1, "vst": 1, "log": 1, "components": 25, "umap": 6, "leiden": 65}
@@ -40,7 +40,7 @@ def test_a_lost_root_is_reported_and_never_replaced(line):
     root = line.obs_names[np.diff(line.X.indptr).argmin()]
     plan = plan_of(line, root=root, time="time")
     lost = {a.pipeline.method.name for a in plan.analyses if a.skipped}
-    assert lost == {"slingshot", "palantir", "dpt"}
+    assert lost == {"slingshot", "palantir", "dpt", "paga", "simpleppt"}
     assert all(root in reason for reason in plan.skip_reasons())
     assert lost_groups(plan.group_table())[0].startswith(f"Over half of '{root}' (root)")
 

@@ -28,8 +28,8 @@ def test_time_and_informative_genes_follow_the_truth():
 
 def test_seeds_and_names():
     assert not (simulate(seed=4).X != simulate(seed=4).X).nnz
-    with pytest.raises(InputError, match="'line', 'fork', 'tree', 'groups'"):
-        simulate("loop")
+    with pytest.raises(InputError, match="'line', 'fork', 'tree', 'loop'"):
+        simulate("ring")
 
 
 @pytest.mark.parametrize("structure", ["line", "fork", "tree", "groups", "factors", "none"])

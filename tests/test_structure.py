@@ -11,7 +11,7 @@ from scsteady.analyses.structure.verdict import Structure, judge_structure
 from scsteady.core.batches.design import batches_of
 from scsteady.core.reading.counts import counts_of
 from scsteady.methods import Clusters
-from scsteady.reports.structure_text import structure_cautions
+from scsteady.reports.structure_text import structure_cautions, support_sentence, verdict_sentence
 
 CYCLE_GENES = ["Top2a", "MKI67", "ENSG00000175063.16", "ENSMUSG00000017716", "Cdk1", "cenpf"]
 
@@ -40,7 +40,7 @@ def test_simulated_structures(structure, verdict, n_lineages, seed):
     assert (found.verdict, found.n_lineages) == (verdict, n_lineages)
     if verdict == "groups":
         assert adjusted_rand_score(found.parts, adata.obs["label"]) > 0.9
-    stored = Structure.from_table(found.to_table(), adata.obs_names.to_numpy(str))
+    stored = Structure.from_table(found.to_table())
     assert stored.facts() == found.facts()
 
 
@@ -62,7 +62,7 @@ def test_a_small_separate_group_does_not_hide_a_continuum_or_make_one():
         facts = judge(both).facts()
         assert facts["verdict"] == verdict
         assert facts["largest_part"] == pytest.approx(300 / 340, abs=0.01)
-        assert ("A gap sets 12%" in "".join(structure_cautions(facts))) == (verdict == "continuous")
+        assert ("A part of the cells" in verdict_sentence(facts)) == (verdict == "continuous")
 
 
 def test_a_gradient_of_batches_is_not_a_trajectory():
@@ -72,6 +72,28 @@ def test_a_gradient_of_batches_is_not_a_trajectory():
     assert (found.verdict, found.because) == ("groups", "batches")
     # Once they are known to be time points, it is one.
     assert judge(adata, batch=batches_of(batch, batch)).verdict == "continuous"
+
+
+def test_a_gradient_of_mitochondrial_share_is_not_a_trajectory():
+    adata, mito = simulate("none", n_genes=400), np.linspace(0.02, 0.6, 300)
+    adata.X = adata.X.toarray()
+    adata.X[:, :13] = np.random.default_rng(0).poisson(
+        np.outer(adata.X.sum(axis=1) * mito, [0.08] * 13)
+    )
+    assert judge(adata).verdict == "continuous"
+    assert "mitochondrial" in verdict_sentence(judge(adata, mito=mito).facts())
+
+
+def test_a_doubtful_verdict_says_what_would_settle_it():
+    facts = {"verdict": "groups", "support": 5 / 9, "views": {"groups": 5, "continuous": 4}}
+    assert "only 5 of 9" in support_sentence(facts)
+    assert "Cells from the stages in between" in support_sentence(facts)
+
+
+@pytest.mark.parametrize("name", ["brain_zeisel", "pbmc_ifnb_kang"])
+@pytest.mark.slow
+def test_real_cell_types_are_groups(shared, name):
+    assert judge(anndata.read_h5ad(shared / f"data/{name}.h5ad")).verdict == "groups"
 
 
 def test_the_cell_cycle_is_recognised_by_any_name_and_warned_of():

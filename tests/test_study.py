@@ -37,8 +37,8 @@ def copy_of_line_study(line_study, tmp_path):
 
 def test_a_clean_line_gives_high_agreement(line_study):
     assert line_study.summary["analyses"] == {
-        "planned": 226,
-        "done": 226,
+        "planned": 250,
+        "done": 250,
         "failed": 0,
         "skipped": 0,
     }
@@ -76,7 +76,7 @@ def test_the_matrices_follow_from_the_stored_results(line_study, line):
         matrix = line_study.matrix(name)
         assert matrix.index.equals(matrix.columns)
         assert_array_equal(matrix, matrix.T)
-    assert line_study.matrix("trajectory_geodesic").shape == (54, 54)
+    assert line_study.matrix("trajectory_geodesic").shape == (66, 66)
     with pytest.raises(InputError, match="It has 'leiden_ari'"):
         line_study.matrix("leiden")
 
@@ -149,12 +149,12 @@ def test_sixty_cells_run_with_their_caps_recorded_and_identical_subsets_count_on
 ):
     adata = scsteady.simulate("fork", n_cells=60, n_genes=200, depth=30)
     study = run(adata, tmp_path, {"mads": [20], "gene_percents": [1, 5]}, time="time")
-    assert study.summary["analyses"] == {"planned": 226, "done": 226, "failed": 0, "skipped": 0}
+    assert study.summary["analyses"] == {"planned": 250, "done": 250, "failed": 0, "skipped": 0}
     notes = study.analyses.set_index("pipeline")["notes"]["none/log/pca/scshaper"].iloc[0]
     assert "components: n_hvg capped at 200 (asked for 2000)" in notes
     assert "scshaper: k_max capped at 59 (asked for 100)" in notes
     assert study.summary["distinct_subsets"] == 1
-    assert study.analyses["same_as"].tolist() == [""] * 113 + ["20mad_1pct"] * 113
+    assert study.analyses["same_as"].tolist() == [""] * 125 + ["20mad_1pct"] * 125
     assert study.matrix("leiden_ari_subsets").max().max() == 1
     assert study.matrix("leiden_ari_variance").isna().all(axis=None)
 

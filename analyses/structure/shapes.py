@@ -26,9 +26,9 @@ _ONE_AXIS = 0.85  # Tuned: a share of the signal.
 _SLENDER = 0.82  # Tuned: the share of the signal that the place on a path explains.
 _THREAD = 0.9  # Tuned: the same, from which chance and uneven speed make valleys.
 _FEWEST_VALLEYS = 2  # Tuned: a trajectory may have one quick passage.
-_MASS_AXES = 10  # Tuned.
+_MASS_AXES, _LEADING_AXES = 10, 5  # Tuned.
 _MOSTLY_MITO = 0.75  # Convention: a share of the signal.
-_SHORT_GAP, _TO_AN_ISLAND = 0.1, 0.25  # Tuned: shares of the trajectory's length.
+_SHORT_GAP, _TO_AN_ISLAND = 0.2, 0.25  # Tuned: shares of the trajectory's length.
 _ISLAND = 0.12  # Convention: a share of the trajectory's cells.
 _OWN_STAGE = 0.8  # Convention: the share of its time points' cells that a part has.
 _N_BINS, _MOST_TIPS, _TIP = 8, 8, 0.07  # Budget.
@@ -75,8 +75,9 @@ class Reading:
                 )
                 findings |= dict.fromkeys(labels[own].tolist(), findings[part])
             elif findings[part].is_trajectory:
-                beyond = cells[_beyond_short_gaps(part, points, labels[cells], sample.time[cells])]
-                labels[beyond], bridged[beyond] = part, True
+                time = sample.time[cells]
+                while len(beyond := cells[_beyond_short_gaps(part, points, labels[cells], time)]):
+                    labels[beyond], bridged[beyond] = part, True
         if len(others := np.setdiff1d(np.arange(len(labels)), cells)):
             places = view.signal(np.arange(len(labels)))
             nearest = cells[nearest_among(places[others], places[cells], 1)[:, 0]]
@@ -117,12 +118,17 @@ def _examined(
     elif evidence["leading_axis"] >= _ONE_AXIS:
         because = ONE_AXIS
     # Any cell type has states and neighbours, which a path would link.
-    if share < _NEARLY_ALL and slender < _SLENDER:
+    if share < _NEARLY_ALL and slender < (_SLENDER if share > 0.5 else _THREAD):
         because = DIFFUSE
     if because == PATH and slender < _THREAD:
         groups = dense_groups(graph.points, rng)
         if groups.max() >= _FEWEST_VALLEYS:
             return Finding(MASSES), sound_parts(groups, points, sample.depth[cells])
+    if because != DIFFUSE and slender < _SLENDER and points.shape[1] > _LEADING_AXES:
+        # Cell types share states, whose many axes link them. No projection opens a false gap.
+        groups = find_parts(points[:, :_LEADING_AXES].copy(), sample.depth[cells], rng)
+        if groups.max() > 0 and np.mean(groups > 0) > 1 - _NEARLY_ALL:
+            return Finding(MASSES), groups
     return Finding(because, evidence), None
 
 
