@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 import scsteady
-from scsteady.analyses.accuracy.metrics import score_prediction
 from scsteady.analyses.gene_trends import gene_trends
 from scsteady.analyses.structure.verdict import judge_structure
 from scsteady.core.reading.counts import counts_of
@@ -22,7 +21,7 @@ from scsteady.core.store import Store
 from scsteady.flows.outputs import tables
 from scsteady.flows.planning.plan import plan_study
 from scsteady.flows.prefect.connection import prefect_connection
-from scsteady.methods import Counts, Embedding, Expression, Trajectory, create, register
+from scsteady.methods import Counts, Embedding, Expression, create, register
 
 RIGHT_VERDICTS = {
     **dict.fromkeys(("line", "fork", "tree"), ("continuous",)),
@@ -64,41 +63,9 @@ def verdicts(folder: Path) -> None:
     table["right"] = [row.verdict in RIGHT_VERDICTS[row.kind] for row in table.itertuples()]
     counts = pd.crosstab(table["kind"], table["verdict"]).join(table.groupby("kind")["right"].sum())
     show("Simulations", counts.join(pd.crosstab(table["kind"], table["lineages"])))
-    real = {path.stem: anndata.read_h5ad(path) for path in sorted(SHARED.glob("data/*.h5ad"))}
-    lines = real["cell_lines_3"]
-    real |= {name: lines[lines.obs["label"] == name].copy() for name in lines.obs["label"].unique()}
-    table = pd.DataFrame({name: judge(adata) for name, adata in real.items()}).T
-    show("Real data", table[["verdict", "because", "lineages", "cycle"]])
-
-
-def real_advice(folder: Path) -> None:
-    rows = {}
-    for path in sorted(SHARED.glob("data/*.h5ad")):
-        adata = anndata.read_h5ad(path)
-        if "truth" not in adata.obs:
-            continue
-        study = study_of(adata, folder / path.stem)
-        cells = study.table("cells").set_index("cell")
-        orderings = study.table("ranking").query("result == 'trajectory'")["pipeline"]
-        results = {p: study.result(p) for p in orderings}
-        obs = adata.obs.loc[next(iter(results.values())).cells]
-        truth = Trajectory.line(obs["truth"], cells=obs.index)
-        results["consensus"] = Trajectory.line(cells["pseudotime"][obs.index], cells=obs.index)
-        scores = {
-            p: score_prediction(
-                truth=truth, prediction=result, rng=np.random.default_rng(0)
-            ).columns["cor_dist"][0]
-            for p, result in results.items()
-        }
-        row = rows[path.stem] = {"verdict": study.summary["structure"]}
-        row |= {"consensus": scores.pop("consensus"), "top": scores[orderings.iloc[0]]}
-        row["median"] = np.median(list(scores.values()))
-    table = pd.DataFrame(rows).T.infer_objects()
-    show("Real data", table)
-    show("Means", table.mean(numeric_only=True))
-    show("Verdicts", table["verdict"].value_counts())
-    wins = {name: (table[name] > table["median"]).sum() for name in ("consensus", "top")}
-    show(f"Beat the median, of {len(table)} linear sets", pd.Series(wins))
+    lines = anndata.read_h5ad(SHARED / "data/cell_lines_3.h5ad")
+    alone = {n: judge(lines[lines.obs["label"] == n].copy()) for n in lines.obs["label"].unique()}
+    show("One cell line", pd.DataFrame(alone).T[["verdict", "because", "support", "cycle"]])
 
 
 def simulated_advice(folder: Path) -> None:
@@ -224,6 +191,6 @@ def _timed(function, spent: list[float]):
 if __name__ == "__main__":
     (root := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     with prefect_connection(root / "prefect.log"), mock.patch("scsteady.reports.page.write_report"):
-        for part in (verdicts, simulated_advice, attribution, real_advice, cost):
+        for part in (verdicts, simulated_advice, attribution, cost):
             if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
                 part(root / part.__name__)

@@ -154,7 +154,9 @@ def linear_sets(folder: Path) -> None:
             ranked = study.table("ranking").query("result == 'trajectory'")["pipeline"]
             own = [scores(truth, study.result(pipeline))["cor_dist"] for pipeline in ranked]
             alone = study.apply("none/none/none/scshaper_plus").obs["pseudotime"]
-            guide = scores(truth, Trajectory.line(alone[truth.cells], cells=truth.cells))["cor_dist"]
+            guide = scores(truth, Trajectory.line(alone[truth.cells], cells=truth.cells))[
+                "cor_dist"
+            ]
             rows.append(row | {"scshaper_plus": guide, "top": own[0], "median": np.median(own)})
     show("Linear sets", table := kept(rows, folder).drop(columns="F1_branches"))
     show("Means", table.mean(numeric_only=True))

@@ -12,7 +12,7 @@ CLEAR = 0.7  # Convention: the support from which a verdict is given as one.
 _STRONG_CYCLE = 0.7  # Convention: a correlation that explains about half of the variance.
 _FEW_APART = 0.05  # Convention: a share of the cells.
 _FEW_CELLS = 100  # Convention: the verdict was tested from 150 cells up.
-_SEEN = {CONTINUOUS: "a trajectory", GROUPS: "separate groups", NONE: "a cloud"}
+_SEEN = {CONTINUOUS: "a trajectory", GROUPS: "separate groups", NONE: "one cloud"}
 
 type Parts = Sequence[Mapping[str, Any]]
 
@@ -64,14 +64,15 @@ def support_sentence(facts: Mapping[str, Any]) -> str:
     n, total = views[facts["verdict"]], sum(views.values())
     if total == 1:
         return ""
+    seen = _SEEN[facts["verdict"]]
     if facts["support"] >= CLEAR:
-        return f"{'All' if n == total else f'{n} of'} {total} preprocessings agree on that."
+        return f"{'All' if n == total else f'{n} of'} {total} preprocessings see {seen}."
     others = [
         f"{count} see {_SEEN[name]}" for name, count in views.items() if name != facts["verdict"]
     ]
     remedy = "Cells from the stages in between" if GROUPS in views else "More cells or reads"
     return (
-        f"But only {n} of {total} preprocessings agree, and {joined(others)}. "
+        f"But only {n} of {total} preprocessings see {seen}, and {joined(others)}. "
         f"{remedy}, or time points to hold an ordering against, would settle it."
     )
 

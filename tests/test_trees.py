@@ -75,10 +75,12 @@ def test_the_principal_tree_has_the_nodes_that_simpleppt_gives():
     )
 
 
-def test_palantirs_fates_are_the_librarys(fork):
+def test_palantirs_fates_are_the_librarys():
     import palantir
 
-    adata, components, root = fork
+    adata = simulate("tree", n_cells=400, n_genes=500, seed=2)
+    components = components_of(adata)
+    root = Root([adata.obs["truth"].argmin()], cells=components.cells)
     frame = pd.DataFrame(components.values.copy(), index=components.cells)
     space = palantir.utils.determine_multiscale_space(palantir.utils.run_diffusion_maps(frame))
     theirs = palantir.core.run_palantir(
@@ -86,6 +88,7 @@ def test_palantirs_fates_are_the_librarys(fork):
     ).branch_probs
     ours, theirs = run_plugin("palantir", components, root=root).fates, theirs.to_numpy()
     assert ours.shape == theirs.shape == (400, 2)
-    assert min(np.abs(ours[:, ::way] - theirs).max() for way in (1, -1)) < 0.03
-    out = scsteady.apply(adata, "none/log/none/palantir", root=components.cells[root.positions[0]])
+    assert min(np.abs(ours[:, ::way] - theirs).max() for way in (1, -1)) < 0.01
+    grid = "none/log(n_hvg=all)/none/palantir"
+    out = scsteady.apply(adata, grid, root=components.cells[root.positions[0]])
     assert_allclose(out.obsm["fate_probabilities"].sum(axis=1), 1, atol=1e-3)

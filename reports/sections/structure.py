@@ -77,10 +77,10 @@ def _ends(study: StoredStudy) -> list[str]:
     if "parts" not in study.facts or study.facts["direction"] != ARBITRARY:
         return []
     ends = study.table("ends").query("markers != ''")
-    named = ends["markers"][ends["part"] == ends["part"].min()].tolist()
+    ends, is_line = ends[ends["part"] == ends["part"].min()], study.facts["lineages"] == 1
+    named = [row.markers + f" ({row.end})" * (not is_line) for row in ends.itertuples()]
     if not named:
         return []
-    is_line = study.facts["lineages"] == 1
     change = "may turn the line into a fork" if is_line else "may change the number of lineages"
     return [f"Its ends are marked by {'; by '.join(named)}. Choosing a --root {change}."]
 
