@@ -139,6 +139,25 @@ def test_a_fork_is_never_forced_onto_one_line_and_the_users_results_are_placed(b
     browse(study.path, check)
 
 
+@pytest.mark.slow
+def test_a_fork_beside_a_cell_type_is_drawn_and_annotated_by_part_and_fate(browse, tmp_path):
+    edges = [("stem", "fork", 1), ("fork", "red", 1), ("fork", "white", 1), ("T", "T", 0)]
+    adata = simulate("network", network=edges, n_cells=500, n_genes=800, signal=1.3)
+    grid = SMALL_GRID | {"method": ["paga", "simpleppt"]}
+    study = run(adata, tmp_path, grid=grid, root=adata.obs["truth"].idxmin())
+    assert [part["shape"] for part in study.summary["parts"]] == ["tree", "cloud"]
+    study.annotate(adata)
+    cells = adata.obs.dropna(subset="scsteady_part")
+    for column in ("pseudotime", "pseudotime_confidence", "lineage", "fate_A", "fate_B"):
+        assert (cells[f"scsteady_{column}"].isna() == (cells["milestone"] == "T")).all()
+
+    def check(page):
+        assert "Yes, in a part of the cells" in page.locator("#answers").inner_text()
+        assert page.locator("#structure img").count() == 2
+
+    browse(study.path, check)
+
+
 def test_attribution_names_the_stage_that_was_made_noisy(line, no_report, tmp_path):
     grid = SMALL_GRID | {"preprocess": ["none/noisy", "none/log"], "reduce": ["pca", "umap"]}
     study = run(line, tmp_path, grid=grid)

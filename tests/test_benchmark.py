@@ -111,3 +111,15 @@ def test_bad_input_is_refused_before_any_work(line, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         scsteady.benchmark(line, tmp_path / "out", **{"truth": "truth"} | options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+def test_a_loop_in_batches_is_scored_as_a_loop(prefect_server, tmp_path):
+    adata = scsteady.simulate("loop", n_cells=200, n_genes=300, signal=2, n_batches=2)
+    methods = ["none/log+harmony/pca/scshaper", "none/log/pca/scshaper"]
+    scores = scsteady.benchmark(
+        [adata], tmp_path, truth="milestone", methods=methods, batch="batch"
+    )
+    corrected, plain = scores.set_index("method")["cor_dist"][methods]
+    assert plain < corrected < 0.9
+    assert (scores["isomorphic"] == 0).all()

@@ -105,11 +105,15 @@ def against_python(path):
         scanpy.tl.diffmap(data, n_comps)
         return pseudotime and scanpy.tl.dpt(data)
 
-    def paga():
+    def paga(n_neighbors=15):
         data = anndata.AnnData(points)
-        scanpy.pp.neighbors(data, 30, use_rep="X")
+        scanpy.pp.neighbors(data, n_neighbors, use_rep="X")
         scanpy.tl.leiden(data, flavor="igraph", n_iterations=2, directed=False)
         scanpy.tl.paga(data)
+        return data
+
+    def paga_umap():
+        data = paga(30)
         scanpy.pl.paga(data, plot=False)
         scanpy.tl.umap(data, init_pos="paga")
 
@@ -135,7 +139,8 @@ def against_python(path):
     }
     for method, needs, peers in (
         ("umap", {}, {"umap-learn": lambda: umap.UMAP(min_dist=0.5).fit(points)}),
-        ("paga_umap", {}, {"scanpy": paga}),
+        ("paga_umap", {}, {"scanpy": paga_umap}),
+        ("paga", {}, {"scanpy": paga}),
         ("tsne", {}, tsnes),
         ("diffmap", {}, {"scanpy": partial(diffusion, 30, 3, False)}),
         ("leiden", {}, {"scanpy, with igraph": clusters}),

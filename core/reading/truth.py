@@ -24,10 +24,11 @@ def read_truth(
 ) -> Trajectory:
     """A line, or the tree that `uns["<column>_branches"]` describes. NaN where it is unknown.
 
-    A column that names milestones of `uns["milestone_network"]` gives that network.
+    A column that names milestones of `uns["milestone_network"]` gives that network, unless it has
+    an `order`.
     """
     values = find_column(obs, column, "--truth")
-    if NETWORK in uns and (found := on_milestones(obs, values, uns[NETWORK], cells)):
+    if NETWORK in uns and not order and (found := on_milestones(obs, values, uns[NETWORK], cells)):
         return found
     position = as_positions(values, order, cells, "--truth")
     known = position[~np.isnan(position)]

@@ -26,7 +26,7 @@ _SETTLED = 5e-3
     takes=Components,
     honours=("root",),
     scores=("geodesic",),
-    cites="Mao et al. 2015, Proc SIAM Int Conf Data Min 792",
+    cites="Mao et al. 2015, SIAM Int Conf Data Mining",
     cost=Cost(cells=0.03),
 )
 @dataclass(frozen=True, kw_only=True)
