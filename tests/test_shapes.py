@@ -79,6 +79,12 @@ def test_cells_beside_a_line_have_no_pseudotime_and_doublets_make_no_bridge():
     assert (cells["pseudotime_confidence"].isna() == cells["pseudotime"].isna()).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tail_of_doublets_makes_no_line_of_a_cell_type(seed):
+    adata = simulate("groups", n_cells=600, n_genes=600, shares=[5, 1], doublets=0.1, seed=seed)
+    assert advice_on(adata, {}).structure.verdict == "groups"
+
+
 def test_a_loop_is_ordered_all_the_way_round():
     adata = simulate("loop", n_cells=400, n_genes=800)
     advice, cells = ordered(adata)

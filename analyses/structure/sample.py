@@ -1,6 +1,6 @@
 """The cells that the verdict is drawn from, with what could pass for structure among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -9,12 +9,16 @@ from ...core.batches.design import batch_basis
 from ...core.numerics.splines import rank_basis
 from ...core.values import Batches
 from .halves import Halves
+from .views import overdispersed
+
+_VARIABLE = 0.3  # Convention: a share of the genes.
 
 
 @dataclass(frozen=True)
 class Sample:
     """`halves` have the batches aligned, and `unaligned` do not. NaN is unknown."""
 
+    counts: scipy.sparse.csr_array
     halves: Halves
     unaligned: Halves
     depth: np.ndarray
@@ -22,6 +26,16 @@ class Sample:
     mito: np.ndarray
     time: np.ndarray
     batches: Batches | None
+
+    def learnt_from(self, cells: np.ndarray, rng: np.random.Generator) -> Sample:
+        """With these cells' own genes and axes, which those of all cells can leave out."""
+        halves = Halves.of(self.counts, cells, overdispersed(self.counts[cells], _VARIABLE), rng)
+        if not self.batches:
+            return replace(self, halves=halves, unaligned=halves)
+        between = batch_basis(self.batches.take(cells))
+        basis = np.zeros((len(self.depth), between.shape[1]))
+        basis[cells] = between
+        return replace(self, halves=halves.less(basis), unaligned=halves)
 
     def beyond_technique(self, cells: np.ndarray) -> tuple[Halves, float, float]:
         """What the halves share that depth and batch do not explain, as `paired` gives it.

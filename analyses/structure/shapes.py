@@ -27,6 +27,7 @@ _SLENDER = 0.82  # Tuned: the share of the signal that the place on a path expla
 _THREAD = 0.9  # Tuned: the same, from which chance and uneven speed make valleys.
 _FEWEST_VALLEYS = 2  # Tuned: a trajectory may have one quick passage.
 _MASS_AXES, _LEADING_AXES = 10, 5  # Tuned.
+_TAIL, _IN_TAIL = 0.05, 0.5  # Tuned: shares of the cells, and of the spread. A line has 0.14.
 _MOSTLY_MITO = 0.75  # Convention: a share of the signal.
 _SHORT_GAP, _TO_AN_ISLAND = 0.2, 0.25  # Tuned: shares of the trajectory's length.
 _ISLAND = 0.12  # Convention: a share of the trajectory's cells.
@@ -95,6 +96,8 @@ def _examined(
     """A part's finding, and its cells' labels if it is several groups that noise blurs."""
     if share < _NEARLY_ALL and (len(cells) < _FEWEST_CELLS or share < _LEAST_SHARE):
         return Finding(DIFFUSE), None
+    if share < _NEARLY_ALL and not sample.beyond_technique(cells)[0].n_axes:
+        sample = sample.learnt_from(cells, rng)
     halves = sample.halves.paired(cells)[0].take(cells)
     if not (halves.n_axes and sample.beyond_technique(cells)[0].n_axes):
         return Finding(NO_SIGNAL), None
@@ -103,6 +106,8 @@ def _examined(
     points = view.signal(cells)
     if (masses := point_masses(halves.take(n_axes=_MASS_AXES), rng)) is not None:
         return Finding(MASSES), sound_parts(masses, points, sample.depth[cells])
+    if _rests_on_few(points[:, 0]):
+        return Finding(DIFFUSE), None
     graph = Geodesics(points)
     evidence = {
         "leading_axis": halves.signal[0] / halves.signal.sum(),
@@ -130,6 +135,12 @@ def _examined(
         if groups.max() > 0 and np.mean(groups > 0) > 1 - _NEARLY_ALL:
             return Finding(MASSES), groups
     return Finding(because, evidence), None
+
+
+def _rests_on_few(axis: np.ndarray) -> bool:
+    """Whether it is a tail of cells, such as doublets on their way to another type."""
+    squares = np.sort((axis - np.median(axis)) ** 2)
+    return bool(squares[int((1 - _TAIL) * len(axis)) :].sum() > _IN_TAIL * squares.sum())
 
 
 def _explained_by_place(halves: Halves, graph: Geodesics, rng: np.random.Generator) -> float:

@@ -140,6 +140,7 @@ def judge_structure(
     else:
         batch = None
     sample = Sample(
+        block_of(counts.values, cells, genes),
         aligned.take(cells),
         components.take(cells),
         counts.totals()[cells],
@@ -184,7 +185,7 @@ def _read(
     """The structure with its parts and their courses. Its evidence is added to."""
     cells, (first, *others) = structure.sample, RECIPES[:n_views]
     everyone, rows = View.of(counts.values, cells, genes, first, batch, rng), np.arange(len(cells))
-    block, columns = block_of(counts.values, cells, genes), np.arange(len(genes))
+    block, columns = sample.counts, np.arange(len(genes))
     views = [View(everyone.points[cells])]
     views += [View.of(block, rows, columns, recipe, sample.batches, rng) for recipe in others]
     pooled = View.pooled(views)

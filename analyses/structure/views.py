@@ -62,7 +62,7 @@ class View:
         rng: np.random.Generator,
     ) -> View:
         """Of every cell of `counts`, learnt from those in `sample`, with any batches aligned."""
-        genes = genes[_overdispersed(block_of(counts, sample, genes), recipe.share)]
+        genes = genes[overdispersed(block_of(counts, sample, genes), recipe.share)]
         genes = genes[np.sort(rng.permutation(len(genes))[: 1 + int(_KEPT_GENES * len(genes))])]
         block = block_of(counts, sample, genes)
         profile = unit_ranks if recipe.ranks else log_profile(block)
@@ -110,7 +110,7 @@ class View:
         return (own @ axes * spreads / np.sqrt(variances))[:, kept][:, ::-1].copy()
 
 
-def _overdispersed(counts: scipy.sparse.csr_array, share: float) -> np.ndarray:
+def overdispersed(counts: scipy.sparse.csr_array, share: float) -> np.ndarray:
     """The genes that vary most beyond those of a like mean. A branch moves only a few."""
     logs = sparse_logs(counts, median_depth(counts))
     mean = logs.mean(axis=0)
