@@ -77,6 +77,8 @@ def consensus_of(study: scsteady.Study) -> Trajectory:
     """From `cells.csv`, with its parts and their lineages."""
     names = study.result(study.analyses.query("status == 'done'")["pipeline"].iloc[0]).cells
     cells, parts = study.table("cells").set_index("cell").loc[names], []
+    if study.summary["structure"] != "continuous":  # the forced ordering
+        return Trajectory.line(cells["pseudotime"], cells=names)
     for _, own in cells.reset_index().dropna(subset="pseudotime").groupby("part"):
         on, rows = own["lineage"].str.get_dummies("+").to_numpy(float), own.index.to_numpy()
         times = own[["pseudotime"]].to_numpy() * on

@@ -1,5 +1,7 @@
 """Parts, trees, loops and fates, on networks whose shape is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +94,16 @@ def test_a_loop_is_ordered_all_the_way_round():
     truth = read_truth(adata.obs, adata.uns, "milestone", cells.index.to_numpy(str))
     pairs = np.triu_indices(400, 1)
     assert spearman(advice.ordering[0].trajectory.geodesic(*pairs), truth.geodesic(*pairs)) > 0.9
+
+
+def test_a_first_time_point_makes_no_end_of_a_spur_that_the_views_reject():
+    adata = simulate("fork", n_genes=500, signal=1.3)
+    adata.obs["day"] = 1 * (adata.obs["label"] != "branch A")
+    advice = advice_on(adata, {"a": adata.obs["truth"]}, time="day")
+    course = advice.structure.courses[0]
+    labels = adata.obs["label"].to_numpy()[advice.structure.sample[course.cells[course.ends]]]
+    advice.structure.courses[0] = replace(course, seen=course.seen & (labels != "branch A"))
+    assert shapes(advice) == [("line", 1)]
 
 
 def test_a_rooted_pseudotime_is_credited_on_a_fork_and_an_unrooted_line_is_not():

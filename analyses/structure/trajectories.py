@@ -10,6 +10,7 @@ from .views import View
 CLOUD, LINE, TREE, LOOP = "cloud", "line", "tree", "loop"
 REACH = 0.045  # Tuned: the share of the longest path from which a branch counts.
 _FEWEST_CELLS = 0.025  # Tuned: the share of cells from which it does.
+_SUPPORTED, _CLOSED = 0.6, 0.7  # Tuned: a broad line has a wing, or a hole, in half of the views.
 _MOST_ENDS = 16  # Budget.
 _CYCLING = 1.2  # Tuned: standard deviations above the mean score.
 _NEAR = 0.7  # Convention: a share of the way to the next end.
@@ -53,13 +54,13 @@ class Course:
         return bool(self.angles.size)
 
     def chosen(self, support: np.ndarray) -> np.ndarray:
-        """The ends with half of the support or more, and two at least.
+        """The ends with enough support, and two at least.
 
         A branch of dividing cells is a side trip through mitosis, and no lineage.
         """
         strength = support - self.cycling
         order = np.argsort(-strength, kind="stable")
-        return np.sort(order[: max(2, np.count_nonzero(strength >= 0.5))])
+        return np.sort(order[: max(2, np.count_nonzero(strength >= _SUPPORTED))])
 
     @property
     def n_lineages(self) -> int:
@@ -103,7 +104,7 @@ def _is_mitosis(distances: np.ndarray, cycle: np.ndarray) -> np.ndarray:
 def _loop(graphs: list[Geodesics]) -> tuple[np.ndarray, np.ndarray]:
     """The angles and their doubts, which are empty unless most of the graphs close."""
     closed = [graph.angles for graph in graphs if graph.angles is not None]
-    if len(closed) <= max(len(graphs) / 2, 1):
+    if len(closed) <= max(_CLOSED * len(graphs), 1):
         return np.empty(0), np.empty(0)
     angles, *theirs = closed
     moves = []

@@ -45,7 +45,6 @@ def topology_of(
 ) -> Topology:
     """`rows` has the course's cells among the members', and `start` marks some of them."""
     graph, ends = Geodesics(course.points), course.ends
-    first = _first_end(graph, ends, start, may_be_inside=start_is_root)
     landmarks = np.append(ends, graph.medoid(np.flatnonzero(start)))
     ours = graph.from_cells(landmarks)
     theirs, votes = _grid_distances(members, rows, ours)
@@ -56,7 +55,13 @@ def topology_of(
     seen = course.seen.mean(axis=0)
     support = (1 - of_grid) * seen + of_grid * votes @ has_end
     # Most trees of the grid have too few axes for a late fork, so they add ends and veto none.
-    chosen = course.chosen(np.maximum(support, seen) + 3 * (np.arange(n) == first))
+    strength = np.maximum(support, seen)
+    if start_is_root:
+        first = _first_end(graph, ends, start)
+        chosen = course.chosen(strength + 3 * (np.arange(n) == first))
+    else:  # A first time point is too broad to make an end of its own.
+        chosen = course.chosen(strength)
+        first = int(chosen[ours[chosen, landmarks[n]].argmin()])
     kept = np.append(first, chosen[chosen != first])
 
     # Only trees that have these ends can say where they part.
@@ -83,9 +88,7 @@ def topology_of(
     return Topology(tree, landmarks[kept], distance, chances, found, place, first == n)
 
 
-def _first_end(
-    graph: Geodesics, ends: np.ndarray, start: np.ndarray, *, may_be_inside: bool
-) -> int:
+def _first_end(graph: Geodesics, ends: np.ndarray, start: np.ndarray) -> int:
     """The end that the start lies at, or the number of ends if cells go on beyond it to each."""
     distances, centre = graph.from_cells(ends), graph.medoid(np.flatnonzero(start))
     nearest = int(distances[:, centre].argmin())
@@ -95,7 +98,7 @@ def _first_end(
         and np.mean(~start & (own < own[centre])) >= _BEYOND
         and start[np.argsort(own, kind="stable")[: 2 * _N_OUTERMOST]].mean() < 0.5
     )
-    return len(ends) if may_be_inside and is_inside else nearest
+    return len(ends) if is_inside else nearest
 
 
 def _grid_distances(
