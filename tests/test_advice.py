@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
+import scsteady
 from scsteady import InputError, simulate
 from scsteady.analyses.answers.attribution.effects import attribute
 from scsteady.analyses.answers.consensus.ranking import recommend
@@ -109,12 +110,13 @@ def test_genes_are_judged_within_batches():
     adata = with_batch_effect(adata, np.random.default_rng(1).random(400) < adata.obs["truth"])
     is_informative, truth = adata.var["informative"].to_numpy(), adata.obs["truth"].to_numpy()
 
-    def false_genes(**options):
-        genes = advice_on(adata, {"a": truth}, **options).genes()
-        assert genes["trajectory_frequency"][is_informative].mean() > (0.6 if options else 0.5)
-        return genes["trajectory_frequency"][~is_informative].sum()
-
-    assert 3 * false_genes(batch=["batch"]) < false_genes()
+    pooled = scsteady.tl.gene_trends(adata, "truth")["explained"][adata.var_names]
+    assert (pooled[~is_informative] >= 0.05).sum() > 10
+    # Without the column, the gap between the batches makes them two parts.
+    for options, least in (({"batch": ["batch"]}, 0.6), ({}, 0.5)):
+        frequency = advice_on(adata, {"a": truth}, **options).genes()["trajectory_frequency"]
+        assert frequency[is_informative].mean() > least
+        assert frequency[~is_informative].sum() <= 2
 
 
 def test_a_weak_batch_of_one_time_point_leaves_the_ordering_uncorrected():
