@@ -87,8 +87,8 @@ def test_stages_get_no_pseudotime_unless_asked_and_point_to_wot(no_report, tmp_p
     )
     first = answers_of(study)[0]
     assert first.sentences[0].startswith("A pseudotime is not supported")
-    assert "ordered stages with unsampled transitions" in first.sentences[1]
-    assert "WOT" in first.sentences[1]
+    assert "ordered stages with unsampled transitions" in first.sentences[-1]
+    assert "WOT" in first.sentences[-1]
     with pytest.warns(AnalysisNote, match="does not support a pseudotime"):
         study.annotate(adata)
     assert "scsteady_pseudotime" not in adata.obs

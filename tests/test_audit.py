@@ -182,7 +182,7 @@ def test_the_example_adds_four_lines_to_a_tutorial_and_the_docs_show_it():
 def test_the_example_audits_a_scanpy_tutorial(prefect_server, no_report, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if (real := SHARED / "data/pbmc_sorted_zheng.h5ad").exists():
-        (tmp_path / real.name).symlink_to(real)
+        anndata.read_h5ad(real)[::4].copy().write_h5ad(real.name)
     else:
         simulate("groups", n_cells=500, n_genes=2500, n_parts=6).write_h5ad(real.name)
     # The example as it stands, beside a smaller grid.
