@@ -29,7 +29,7 @@ from scsteady.core.reading.truth import read_truth
 from scsteady.flows.prefect.connection import prefect_connection
 from scsteady.methods import Trajectory
 
-N_SIMULATIONS, FIRST_SEED = 20, 1000  # The rules were chosen on lower seeds.
+N_SIMULATIONS, FIRST_SEED = 20, 2000  # The rules were chosen on lower seeds.
 CELL_TYPES = (
     *("brain_zeisel", "pbmc_donors_kang", "pbmc_ifnb_kang", "pbmc_donors_ifnb_kang"),
     *("cell_lines_3", "cell_lines_protocols", "esc_media_kolodziejczyk", "pbmc_sorted_zheng"),

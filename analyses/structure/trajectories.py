@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .geodesics import Geodesics, Tip
+from .geodesics import Geodesics, Tip, smoothed
+from .skeleton import cluster_means
 from .views import View
 
 CLOUD, LINE, TREE, LOOP = "cloud", "line", "tree", "loop"
-REACH = 0.045  # Tuned: the share of the longest path from which a branch counts.
+REACH = 0.035  # Tuned: the share of the longest path from which a branch counts.
 _FEWEST_CELLS = 0.025  # Tuned: the share of cells from which it does.
 _SUPPORTED, _CLOSED = 0.6, 0.7  # Tuned: a broad line has a wing, or a hole, in half of the views.
+_BLURRING, _ROUND = 0.06, 0.7  # Tuned: shares of the cells, and of their variance.
+_N_SECTORS = 12  # Convention.
 _MOST_ENDS = 16  # Budget.
 _CYCLING = 1.2  # Tuned: standard deviations above the mean score.
 _NEAR = 0.7  # Convention: a share of the way to the next end.
@@ -37,8 +40,8 @@ class Course:
     @classmethod
     def of(cls, pooled: View, views: list[View], cells: np.ndarray, cycle: np.ndarray) -> Course:
         """`cycle` has these cells' cell-cycle scores."""
-        points = pooled.signal(cells)
-        graph, others = Geodesics(points), [Geodesics(view.signal(cells)) for view in views]
+        spaces = [view.signal(cells) for view in (pooled, *views)]
+        graph, *others = (Geodesics(points, thinned=True) for points in spaces)
         tips = _sizeable(graph, REACH / 2)[:_MOST_ENDS]
         ends = np.array([tip.cell for tip in tips])
         if len(ends) < 2:
@@ -47,7 +50,8 @@ class Course:
         seen = np.array([_has(other, distances, ends) for other in others])
         between = np.array([other.from_cells(ends)[:, ends] / other.length for other in others])
         cycling = _is_mitosis(distances, cycle)
-        return cls(cells, points, ends, seen, between, cycling, *_loop([graph, *others]))
+        loop = _loop(list(map(_angles, [graph, *others], spaces, strict=True)))
+        return cls(cells, spaces[0], ends, seen, between, cycling, *loop)
 
     @property
     def is_loop(self) -> bool:
@@ -101,10 +105,21 @@ def _is_mitosis(distances: np.ndarray, cycle: np.ndarray) -> np.ndarray:
     return (np.median(outer, axis=1) > _CYCLING) & (np.median(way, axis=1) < _CYCLING / 4)
 
 
-def _loop(graphs: list[Geodesics]) -> tuple[np.ndarray, np.ndarray]:
-    """The angles and their doubts, which are empty unless most of the graphs close."""
-    closed = [graph.angles for graph in graphs if graph.angles is not None]
-    if len(closed) <= max(_CLOSED * len(graphs), 1):
+def _angles(graph: Geodesics, points: np.ndarray) -> np.ndarray | None:
+    """Noisy cells can fill a hole. So a blurred one counts too, if the way round fits the cells."""
+    if graph.angles is not None:
+        return graph.angles
+    if (angles := Geodesics(smoothed(points, _BLURRING)).angles) is None:
+        return None
+    sectors = np.unique((angles * _N_SECTORS).astype(int), return_inverse=True)[1]
+    fitted = cluster_means(points, sectors)[sectors]
+    return angles if fitted.var(axis=0).sum() >= _ROUND * points.var(axis=0).sum() else None
+
+
+def _loop(by_view: list[np.ndarray | None]) -> tuple[np.ndarray, np.ndarray]:
+    """The angles and their doubts, which are empty unless most of the views close."""
+    closed = [angles for angles in by_view if angles is not None]
+    if len(closed) <= max(_CLOSED * len(by_view), 1):
         return np.empty(0), np.empty(0)
     angles, *theirs = closed
     moves = []
