@@ -46,6 +46,10 @@ class Finding:
     def is_trajectory(self) -> bool:
         return self.because in (PATH, ONE_AXIS)
 
+    @property
+    def is_thread(self) -> bool:
+        return self.evidence["slender"] >= _THREAD
+
 
 @dataclass(frozen=True)
 class Reading:

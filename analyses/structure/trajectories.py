@@ -9,7 +9,8 @@ from .skeleton import cluster_means
 from .views import View
 
 CLOUD, LINE, TREE, LOOP = "cloud", "line", "tree", "loop"
-REACH = 0.035  # Tuned: the share of the longest path from which a branch counts.
+REACH = 0.045  # Tuned: the share of the longest path from which a branch counts.
+_THINNED_REACH = 0.035  # Tuned: the same. Thinning draws a tip in.
 _FEWEST_CELLS = 0.025  # Tuned: the share of cells from which it does.
 _SUPPORTED, _CLOSED = 0.6, 0.7  # Tuned: a broad line has a wing, or a hole, in half of the views.
 _BLURRING, _ROUND = 0.06, 0.7  # Tuned: shares of the cells, and of their variance.
@@ -26,6 +27,7 @@ class Course:
     `ends` are candidates, as positions among those cells. `seen` is views × ends: whether the view
     has it. `between` is views × ends × ends of distances. A `cycling` end is one of dividing cells.
     A loop has each cell's angle from 0 to 1, and how far the views move that as its doubt.
+    Only a thread is `thinned`: its width is noise, whereas a broad part would grow false arms.
     """
 
     cells: np.ndarray
@@ -36,22 +38,35 @@ class Course:
     cycling: np.ndarray
     angles: np.ndarray
     doubts: np.ndarray
+    thinned: np.ndarray
 
     @classmethod
-    def of(cls, pooled: View, views: list[View], cells: np.ndarray, cycle: np.ndarray) -> Course:
+    def of(
+        cls,
+        pooled: View,
+        views: list[View],
+        cells: np.ndarray,
+        cycle: np.ndarray,
+        *,
+        is_thread: bool,
+    ) -> Course:
         """`cycle` has these cells' cell-cycle scores."""
         spaces = [view.signal(cells) for view in (pooled, *views)]
-        graph, *others = (Geodesics(points, thinned=True) for points in spaces)
-        tips = _sizeable(graph, REACH / 2)[:_MOST_ENDS]
+        graph, *others = (Geodesics(points, thinned=is_thread) for points in spaces)
+        reach = _THINNED_REACH if is_thread else REACH
+        tips = _sizeable(graph, reach / 2)[:_MOST_ENDS]
         ends = np.array([tip.cell for tip in tips])
         if len(ends) < 2:
             ends = np.append(ends, graph.from_cells(int(ends[0])).argmax())
         distances = graph.from_cells(ends)
-        seen = np.array([_has(other, distances, ends) for other in others])
+        seen = np.array([_has(other, distances, ends, reach) for other in others])
         between = np.array([other.from_cells(ends)[:, ends] / other.length for other in others])
         cycling = _is_mitosis(distances, cycle)
         loop = _loop(list(map(_angles, [graph, *others], spaces, strict=True)))
-        return cls(cells, spaces[0], ends, seen, between, cycling, *loop)
+        return cls(cells, spaces[0], ends, seen, between, cycling, *loop, np.array(is_thread))
+
+    def geodesics(self) -> Geodesics:
+        return Geodesics(self.points, thinned=bool(self.thinned))
 
     @property
     def is_loop(self) -> bool:
@@ -84,11 +99,11 @@ def _sizeable(graph: Geodesics, reach: float) -> list[Tip]:
     return [tip for tip in graph.tips if tip.reach >= reach and tip.share >= _FEWEST_CELLS]
 
 
-def _has(other: Geodesics, distances: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _has(other: Geodesics, distances: np.ndarray, ends: np.ndarray, reach: float) -> np.ndarray:
     """Which of the ends another graph has a tip near to."""
     to_next = np.partition(distances[:, ends], 1, axis=1)[:, 1]
     found = np.zeros(len(ends), dtype=bool)
-    for tip in _sizeable(other, REACH):
+    for tip in _sizeable(other, reach):
         to_tip = np.median(distances[:, tip.cells], axis=1)
         end = to_tip.argmin()
         found[end] |= to_tip[end] < _NEAR * to_next[end]

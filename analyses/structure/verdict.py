@@ -197,7 +197,7 @@ def _read(
 
     cycle = cycle_scores(counts)[cells]
     courses = {
-        part: Course.of(pooled, views, own, cycle[own].sum(axis=1))
+        part: Course.of(pooled, views, own, cycle[own].sum(axis=1), is_thread=finding.is_thread)
         for part, finding in enumerate(reading.findings)
         if finding.is_trajectory and len(own := np.flatnonzero(reading.labels == part))
     }

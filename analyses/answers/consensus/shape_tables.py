@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ...clusters.held_out import held_out
-from ...structure.geodesics import Geodesics
 from ...structure.trajectories import shape_of
 from .combining import Consensus
 
@@ -64,7 +63,7 @@ def _ends(consensus: Consensus) -> list[tuple[int, str, str]]:
             assert consensus.ordering
             course, letters = structure.courses[number], consensus.ordering[0].letters[number]
             cells = structure.sample[course.cells]
-            distances = Geodesics(course.points, thinned=True).from_cells(topology.landmarks)
+            distances = course.geodesics().from_cells(topology.landmarks)
             if len(letters) == 1:  # the guide may have turned it round
                 distances = np.outer([1, -1], part.pseudotime[np.searchsorted(part.rows, cells)])
             for name, own in zip([START, *letters], distances, strict=True):

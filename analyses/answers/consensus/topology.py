@@ -44,7 +44,7 @@ def topology_of(
     start_is_root: bool,
 ) -> Topology:
     """`rows` has the course's cells among the members', and `start` marks some of them."""
-    graph, ends = Geodesics(course.points, thinned=True), course.ends
+    graph, ends = course.geodesics(), course.ends
     landmarks = np.append(ends, graph.medoid(np.flatnonzero(start)))
     ours = graph.from_cells(landmarks)
     theirs, votes = _grid_distances(members, rows, ours)
