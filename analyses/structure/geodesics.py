@@ -12,7 +12,7 @@ from ...core.numerics.spanning_tree import spanning_tree
 
 _N_NEIGHBORS = 15  # Convention.
 _LINKED = 1.5  # Tuned: times as many neighbours, of which the mutual ones are linked.
-_THINNING = 0.03  # Tuned: a share of the cells.
+_SHRINKING = 0.03  # Tuned: a share of the cells.
 _N_LANDMARKS = 40  # Budget.
 _OUTERMOST, _OUTER_SHARE = 5, 0.01  # Convention: a tip is as far out as this many of its cells are.
 _BAND, _EACH_SIDE = (0.3, 0.7), 0.25  # Convention: shares of the way round, and of those cells.
@@ -44,11 +44,11 @@ def smoothed(points: np.ndarray, share: float) -> np.ndarray:
 class Geodesics:
     """A graph of cells, each moved to the mean of its neighbours so that noise is no shortcut.
 
-    With `thinned`, lengths are taken after further such moves, so that a noisy arm is not as wide
-    as it is long. The links stay, since those of thinned cells would fall apart into filaments.
+    With `shrunk`, lengths are taken after further such moves, so that a noisy arm is not as wide
+    as it is long. The links stay, since those of shrunk cells would fall apart into filaments.
     """
 
-    def __init__(self, points: np.ndarray, *, thinned: bool = False) -> None:
+    def __init__(self, points: np.ndarray, *, shrunk: bool = False) -> None:
         k = int(np.clip(len(points) // 8, 3, _N_NEIGHBORS))
         before = nearest_neighbors(points, k)[0]
         self.points = points[before].mean(axis=1, dtype=float)
@@ -59,7 +59,7 @@ class Geodesics:
         edges = np.vstack([np.column_stack(links.coords), spanning_tree(self.points)])
         edges = np.unique(np.vstack([edges, edges[:, ::-1]]) @ [len(points), 1])
         edges = np.column_stack(np.divmod(edges, len(points)))
-        places = smoothed(smoothed(self.points, _THINNING), _THINNING) if thinned else self.points
+        places = smoothed(smoothed(self.points, _SHRINKING), _SHRINKING) if shrunk else self.points
         self._graph = scipy.sparse.csr_array((edge_lengths(places, edges), tuple(edges.T)))
 
     def from_cells(self, cells: np.ndarray | int) -> np.ndarray:

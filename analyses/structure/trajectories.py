@@ -10,7 +10,7 @@ from .views import View
 
 CLOUD, LINE, TREE, LOOP = "cloud", "line", "tree", "loop"
 REACH = 0.045  # Tuned: the share of the longest path from which a branch counts.
-_THINNED_REACH = 0.035  # Tuned: the same. Thinning draws a tip in.
+_SHRUNK_REACH = 0.035  # Tuned: the same. Shrinking draws a tip in.
 _FEWEST_CELLS = 0.025  # Tuned: the share of cells from which it does.
 _SUPPORTED, _CLOSED = 0.6, 0.7  # Tuned: a broad line has a wing, or a hole, in half of the views.
 _BLURRING, _ROUND = 0.06, 0.7  # Tuned: shares of the cells, and of their variance.
@@ -27,7 +27,7 @@ class Course:
     `ends` are candidates, as positions among those cells. `seen` is views × ends: whether the view
     has it. `between` is views × ends × ends of distances. A `cycling` end is one of dividing cells.
     A loop has each cell's angle from 0 to 1, and how far the views move that as its doubt.
-    Only a thread is `thinned`: its width is noise, whereas a broad part would grow false arms.
+    Only a thread is `shrunk`: its width is noise, whereas a broad part would grow false arms.
     """
 
     cells: np.ndarray
@@ -38,7 +38,7 @@ class Course:
     cycling: np.ndarray
     angles: np.ndarray
     doubts: np.ndarray
-    thinned: np.ndarray
+    shrunk: np.ndarray
 
     @classmethod
     def of(
@@ -52,8 +52,8 @@ class Course:
     ) -> Course:
         """`cycle` has these cells' cell-cycle scores."""
         spaces = [view.signal(cells) for view in (pooled, *views)]
-        graph, *others = (Geodesics(points, thinned=is_thread) for points in spaces)
-        reach = _THINNED_REACH if is_thread else REACH
+        graph, *others = (Geodesics(points, shrunk=is_thread) for points in spaces)
+        reach = _SHRUNK_REACH if is_thread else REACH
         tips = _sizeable(graph, reach / 2)[:_MOST_ENDS]
         ends = np.array([tip.cell for tip in tips])
         if len(ends) < 2:
@@ -66,7 +66,7 @@ class Course:
         return cls(cells, spaces[0], ends, seen, between, cycling, *loop, np.array(is_thread))
 
     def geodesics(self) -> Geodesics:
-        return Geodesics(self.points, thinned=bool(self.thinned))
+        return Geodesics(self.points, shrunk=bool(self.shrunk))
 
     @property
     def is_loop(self) -> bool:
