@@ -24,6 +24,7 @@ pytestmark = pytest.mark.usefixtures("own_registry")
 EXAMPLE = CHECKOUT / "docs/example-audit.py"
 
 
+@pytest.mark.slow
 def test_an_audit_tells_steady_from_unsteady_and_leaves_the_grids_answers_alone(
     line, prefect_server, browse, tmp_path, request
 ):

@@ -179,6 +179,7 @@ def test_batches_alone_are_no_trajectory(n_batches, effect):
     assert judged(adata).verdict != "continuous"
 
 
+@pytest.mark.slow
 def test_hundreds_of_batches():
     adata = simulate(n_cells=2400, n_genes=300, n_batches=200, batch_effect=0.3)
     assert judged(adata).verdict == "continuous"

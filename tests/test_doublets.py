@@ -32,6 +32,7 @@ def mixed():
     return adata
 
 
+@pytest.mark.slow
 def test_a_study_scores_doublets_in_each_batch_and_can_drop_them(mixed, prefect_server, tmp_path):
     study = scsteady.run(
         mixed,

@@ -33,6 +33,7 @@ from helpers import (
 )
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_kill_lose_only_the_step_in_flight(workspace, launch, prefect_server, no_report):
     (gate := workspace / "gate").touch()
     methods = ["leiden", "on_all_genes(fault=wait)", "flaky"]
@@ -137,6 +138,7 @@ def test_failures_are_named_never_score_and_are_retried(line, prefect_server, no
     assert before.items() <= stored_files(study.path).items()
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_loses_nothing(
     line, prefect_server, no_report, tmp_path, monkeypatch
 ):

@@ -96,6 +96,7 @@ def test_keys_ignore_file_order_and_follow_seeds_parameters_and_versions(line, m
     assert not changed(keys(), "identity")
 
 
+@pytest.mark.slow
 def test_the_number_of_repeats_owes_nothing_to_costs(line):
     cheap, dear = (
         {"reduce": "pca", "method": "leiden"},

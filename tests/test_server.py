@@ -83,6 +83,7 @@ def users_server(launch, workspace):
     return server
 
 
+@pytest.mark.slow
 def test_deployments_queue_can_be_cancelled_and_show_their_work(
     users_server, launch, workspace, line
 ):

@@ -109,10 +109,12 @@ def test_the_cell_cycle_is_recognised_by_any_name_and_warned_of():
 @pytest.mark.parametrize(
     "name", ["dentate_gyrus", "pancreas_alpha", "pancreas_beta", "myeloid_paul"]
 )
+@pytest.mark.slow
 def test_real_continua(shared, name):
     assert judge(anndata.read_h5ad(shared / f"data/{name}.h5ad")).verdict == "continuous"
 
 
+@pytest.mark.slow
 def test_cell_lines_are_groups_and_one_alone_gets_no_unqualified_trajectory(shared):
     adata = anndata.read_h5ad(shared / "data/cell_lines_3.h5ad")
     assert judge(adata).verdict == "groups"

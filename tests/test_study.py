@@ -50,6 +50,7 @@ def test_a_clean_line_gives_high_agreement(line_study):
     assert line_study.table("scores/thresholds")["score"].median() > 0.85
 
 
+@pytest.mark.slow
 def test_no_structure_gives_low_agreement_and_no_recommendation(no_report, tmp_path):
     noise = scsteady.simulate("none", n_cells=150, n_genes=300, seed=1)
     study = run(noise, tmp_path, ONE_SUBSET, time="time")
