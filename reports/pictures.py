@@ -11,6 +11,7 @@ from itertools import batched
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
@@ -18,6 +19,7 @@ from PIL import Image
 from ..core.in_place import InPlace
 from ..core.study_folder import StudyFolder
 from .figures.drawing import Plot, house_style
+from .fonts import quick_fonts
 
 _DPI = 150
 _CSS_PIXELS_PER_INCH = 108
@@ -82,7 +84,7 @@ def _painted(plots: Sequence[Plot], pdf: Path | None) -> list[Tile]:
             boxes.append((left, top, left + width, top + height))
             left += width
         top += max(plot.size[1] for plot in row)
-    with house_style():
+    with house_style(), rc_context(quick_fonts()):
         figure = Figure((max(box[2] for box in boxes), top))
         for plot, box in zip(plots, boxes, strict=True):
             plot.place(figure, *box[:2])
