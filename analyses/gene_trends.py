@@ -74,7 +74,7 @@ class GeneFits:
 
 def selection_threshold(n_free: int, freedom: int) -> float:
     """The explained share that selects a gene: one that matters, and that chance rarely gives."""
-    by_chance = scipy.stats.beta.isf(_CHANCE, freedom / 2, max(n_free - freedom, 1) / 2)
+    by_chance = scipy.special.betainccinv(freedom / 2, max(n_free - freedom, 1) / 2, _CHANCE)
     return max(_LEAST_EXPLAINED, float(by_chance))
 
 

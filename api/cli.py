@@ -141,7 +141,7 @@ def run(
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]) -> None:
     """Redraw the report and the figures from stored results."""
-    from .commands import report_command
+    from .report_command import report_command
 
     report_command(folder)
 

@@ -1,31 +1,23 @@
-"""What `plan`, `run`, `benchmark` and `report` do."""
+"""What `plan`, `run`, `benchmark` and `script` do."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, collect_notes
-from ..core.in_place import InPlace
-from ..core.machine import usable_cpus
 from ..core.reading.sources import Source
-from ..core.study_folder import BENCHMARK, SAMPLES, StudyFolder
-from ..flows.execution.local import LocalWorkers
+from ..core.study_folder import StudyFolder
 from ..flows.planning.estimate import require_memory
 from ..flows.planning.plan import plan_study
 from ..flows.runner import remaining_cost, run_study
 from ..flows.samples import attempt, run_samples
 from ..flows.settings.options import Resources
 from ..flows.settings.sample_sheet import Sample, read_sheet
+from .closing import print_benchmark_closing, print_closing, print_samples_closing
 from .printing import say
-from .terminal import (
-    print_benchmark_closing,
-    print_closing,
-    print_cost,
-    print_outline,
-    print_samples_closing,
-)
+from .terminal import print_cost, print_outline
 
 Options = dict[str, Any]
 
@@ -97,26 +89,6 @@ def benchmark_command(sources: list[Path], output: Path, options: Options) -> bo
     say(*(f"Note: {text}" for text in notes))
     print_benchmark_closing(StudyFolder(output))
     return bool((scores["status"] == "done").all())
-
-
-def report_command(path: Path) -> None:
-    """Redraw a study's or a benchmark's page, or a comparison's and those of its studies."""
-    folder = StudyFolder(path)
-    compares = SAMPLES in folder.summary()
-    with folder.locked(), ExitStack() as stack:
-        workers = LocalWorkers(folder.path, usable_cpus())
-        stack.callback(workers.stop)
-        painters = InPlace() if compares or BENCHMARK in folder.summary() else workers.helpers()
-        from ..reports.page import write_report
-
-        write_report(folder, painters)
-    if not compares:
-        (print_benchmark_closing if BENCHMARK in folder.summary() else print_closing)(folder)
-        return
-    for name in folder.table("samples").query("status == 'done'")["sample"]:
-        say(f"== {name}")
-        report_command(folder.path / name)
-    print_samples_closing(folder)
 
 
 def script_command(folder: Path, pipeline: str, output: Path, subset: str | None) -> None:

@@ -20,13 +20,13 @@ from ..core.reading.annotations import as_root, find_column
 from ..core.reading.batch_columns import BatchColumns, read_batches
 from ..core.reading.counts import counts_of, features_of
 from ..core.reading.droplets import called_cells
-from ..core.reading.limits import Limits
+from ..core.reading.limits import MAX_CELLS, Limits
 from ..core.reading.mito import mito_table
 from ..core.reading.time_order import as_positions
 from ..core.trajectory import Trajectory
 from ..core.values import Batches, Clusters, Counts
 from ..flows.planning.corrections import with_corrections
-from ..flows.planning.inputs import MAX_CELLS, batch_columns, require_enough
+from ..flows.planning.inputs import batch_columns, require_enough
 from ..flows.planning.step_builder import StepBuilder
 from ..flows.planning.subsets import detected_subset
 from ..flows.settings.options import Settings

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import anndata
 import numpy as np
 import pandas as pd
 
@@ -16,15 +15,18 @@ from .hashing import scrambled_order
 from .reading.annotations import as_groups, as_root, find_column
 from .reading.batch_columns import BatchColumns, read_batches
 from .reading.copies import find_copies
-from .reading.counts import counts_of, features_of, var_of
 from .reading.emptied_genes import find_emptied
-from .reading.large import Rest
 from .reading.mito import mito_table
 from .reading.own_results import read_embedding, read_result
 from .reading.time_order import as_time
 from .store import Record, Store
 from .trajectory import Trajectory
 from .values import Batches, Counts, Embedding, Groups, Table
+
+if TYPE_CHECKING:
+    import anndata
+
+    from .reading.large import Rest
 
 _PARTS = (
     "counts",
@@ -89,6 +91,9 @@ class Dataset:
         keep_merge_artefacts: bool = False,
     ) -> Dataset:
         """Validate everything that the options name."""
+        # anndata takes a second to load, and workers and reports do without it.
+        from .reading.counts import counts_of, features_of, var_of
+
         counts = counts_of(adata, layer, normalised=normalised)
         cells = counts.cells
         features = features_of(adata, layer, counts, keep_spike_ins=keep_spike_ins)

@@ -50,6 +50,7 @@ class Store:
         self._lasting = study / "store"
         self._scratch = study / "scratch"
         self._names: dict[str, np.ndarray] = {}
+        self._name_keys: dict[object, str] = {}
 
     def save(self, key: str, value: Any, record: Record, *, scratch: bool = False) -> None:
         """Store a value. With `scratch`, its arrays last only until `discard`."""
@@ -108,7 +109,9 @@ class Store:
 
     def save_names(self, names: np.ndarray) -> str:
         """Store a list of cell or gene names, which a subset's hundreds of results share."""
-        key = digest(names)
+        if (content := (names.dtype, hash(names.tobytes()))) not in self._name_keys:
+            self._name_keys[content] = digest(names)
+        key = self._name_keys[content]
         try:
             self._load_names(key)
         except _DAMAGE:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..analyses.answers.interface import StudyResults
 from ..core.in_place import InPlace
 from ..core.step_outcomes import StepOutcomes
 from ..core.study_folder import StudyFolder
@@ -50,7 +51,7 @@ def run_study(
 
                 run.execute(study_flow)
         else:
-            write_tables_and_report(plan, folder, outcomes, InPlace())
+            write_tables_and_report(StudyResults(plan, outcomes), folder, InPlace())
     return AnalysisCounts(_n_stored(plan, outcomes) - reused, reused)
 
 

@@ -1,10 +1,9 @@
 """The flow of a study. Importing it loads Prefect, so that waits until a run has started."""
 
-from functools import partial
-
 from prefect import flow
 
-from .outputs.tables import write_tables_and_report
+from ..analyses.answers.interface import StudyResults
+from .outputs.tables import conclude_early, write_tables_and_report
 from .planning.comparisons import comparison_groups
 from .planning.plan import Plan
 from .planning.step_groups import study_groups
@@ -22,10 +21,21 @@ from .prefect.task_graph import TaskGraph
 @reporting
 def study_flow(run: FlowRun[Plan]) -> None:
     """Compute what the folder lacks, compare the results, answer the questions and report."""
-    plan, folder, outcomes, graph = run.plan, run.folder, run.outcomes, TaskGraph(run)
+    plan, outcomes, graph = run.plan, run.outcomes, TaskGraph(run)
+    results = StudyResults(plan, outcomes)
     log(*plan.outline())
-    # The grid, and the steps that the answers need.
-    graph.compute(study_groups(plan, outcomes))
-    # Only now is it known which results there are to compare.
-    graph.compute(comparison_groups(plan, outcomes))
-    graph.finish("tables and report", partial(write_tables_and_report, plan, folder, outcomes))
+    with graph.running():
+        # The grid, and the steps that the answers need.
+        graph.start(groups := study_groups(plan, outcomes))
+        if is_early := bool(groups) and run.workers.is_parallel:
+            _ = plan.placement  # of a large input, this reads the cells that are not held
+        graph.wait_for(step for each in plan.to_compute for step in each.steps.values())
+        # Only now is it known which results there are to compare.
+        graph.start(comparison_groups(plan, outcomes))
+        graph.wait_for(step for _, step in plan.early_steps)
+        if is_early:
+            conclude_early(results)
+    graph.finish(
+        "tables and report",
+        lambda: write_tables_and_report(results, run.folder, run.workers.helpers()),
+    )

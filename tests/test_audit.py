@@ -8,7 +8,7 @@ import pytest
 
 import scsteady
 from scsteady import AnalysisNote, InputError, step
-from scsteady.api.commands import report_command
+from scsteady.api.report_command import report_command
 from scsteady.methods import registry
 from scsteady.reports.section import cards_of
 from scsteady.reports.stored_study import StoredStudy

@@ -9,7 +9,7 @@ import tomlkit
 
 import scsteady
 from scsteady import AnalysisError, InputError
-from scsteady.api.commands import report_command
+from scsteady.api.report_command import report_command
 from scsteady.methods import Counts, GeneRanking, KeptCells, KeptGenes, register
 from scsteady.methods.pipeline import Pipeline
 

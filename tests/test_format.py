@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import scsteady
 from scsteady import InputError, simulate
-from scsteady.api.commands import report_command
+from scsteady.api.report_command import report_command
 from scsteady.core.earlier_folders import table_from_ids
 from scsteady.core.pipeline_table import PipelineTable
 from scsteady.core.study_folder import StudyFolder

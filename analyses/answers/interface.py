@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Protocol
 
 import pandas as pd
@@ -70,24 +69,33 @@ class StudyPlan(Protocol):
 
 @dataclass(frozen=True)
 class StudyResults:
-    """A study whose steps have all been tried, and whose results have been compared."""
+    """A study whose steps have been tried. `early` answers may get it before it is `compared`."""
 
     plan: StudyPlan
     outcomes: StepOutcomes
-    scores: Scores
+    compared: Scores | None = None
     _shared: dict[object, Any] = field(default_factory=dict)
 
-    @cached_property
+    @property
+    def scores(self) -> Scores:
+        assert self.compared, "an answer that reads the scores cannot be early"
+        return self.compared
+
+    @property
     def lenient_data(self) -> Dataset:
         """The cells and genes of the most lenient subset, which all answers concern."""
-        lenient = self.plan.subsets[0]
-        return self.plan.dataset.take(lenient.cells, lenient.genes)
+        return self.shared(_lenient_data)
 
     def shared[Shared](self, derive: Callable[[StudyResults], Shared]) -> Shared:
         """`derive(self)`, computed once for all answers."""
         if derive not in self._shared:
             self._shared[derive] = derive(self)
         return self._shared[derive]
+
+
+def _lenient_data(results: StudyResults) -> Dataset:
+    lenient = results.plan.subsets[0]
+    return results.plan.dataset.take(lenient.cells, lenient.genes)
 
 
 @dataclass(frozen=True)
@@ -111,8 +119,12 @@ class Answer:
         The names of the tables that it gives.
     conclude
         From the results to those tables and its facts. It runs whenever the tables are written.
+    early
+        Whether it needs only the grid and the steps of early answers. It then concludes while the
+        workers run the other steps and the comparisons.
     """
 
     steps: Callable[[StudyPlan], Mapping[str, Sequence[Step]]] = lambda plan: {}
     tables: tuple[str, ...] = ()
     conclude: Callable[[StudyResults], Findings]
+    early: bool = False

@@ -20,7 +20,9 @@ class Skeleton:
     def of(
         cls, points: np.ndarray, k: int, rng: np.random.Generator, n_starts: int = 3
     ) -> Skeleton:
-        k = min(k, len(np.unique(points.astype(np.float32), axis=0)))
+        single = points.astype(np.float32)
+        if len(np.unique(single[:, 0])) < k:  # comparing whole rows is slow
+            k = min(k, len(np.unique(single, axis=0)))
         found, _ = best_kmeans(points, k, n_starts=n_starts, rng=rng)
         labels = np.unique(found, return_inverse=True)[1]
         centres = cluster_means(points, labels)

@@ -12,7 +12,7 @@ from ...core.batches.alignment import spare_axes
 from ...core.batches.design import batch_basis, renumbered
 from ...core.features.model import Features
 from ...core.numerics.neighbors import nearest_among
-from ...core.numerics.ranks import labels_by_size
+from ...core.numerics.ranks import labels_by_size, size_ranks
 from ...core.values import Batches, Counts, Table
 from ...shaper.signal_space import block_of, choose_sample
 from ..cell_cycle import cycle_scores
@@ -87,7 +87,7 @@ class Structure:
 
     def by_size(self, rows: np.ndarray | slice = slice(None)) -> Structure:
         """With the parts numbered from the largest among these cells, which may repeat."""
-        renamed = np.argsort(np.argsort(-np.bincount(self.parts[rows]), kind="stable"))
+        renamed = size_ranks(self.parts[rows])
         courses = sorted((int(renamed[part]), own) for part, own in self.courses.items())
         return replace(self, parts=renamed[self.parts], courses=dict(courses))
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from . import VECTORISE
 from .compiling import compiled
+from .lloyd import Lloyd
+
+_LLOYD_STEPS = 10
 
 
 @compiled(inline="always")
@@ -83,31 +86,37 @@ def hartigan_wong(
 def best_kmeans(
     points: np.ndarray, k: int, *, n_starts: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    """The tightest of several k-means++ starts refined by Hartigan's moves."""
-    points = np.ascontiguousarray(points, dtype=np.float32)
-    fits = (
-        hartigan_wong(points, points[rows], 100)
-        for rows in _spread_starts(points, k, n_starts, rng)
-    )
-    return min(fits, key=lambda fit: fit[1])
+    """Several k-means++ starts take Lloyd's quick steps, and the tightest then Hartigan's moves."""
+    points = np.ascontiguousarray(points - points.mean(axis=0), dtype=np.float32)
+    columns, lloyd = points.T.copy(), Lloyd(points)
+    draws = rng.random((n_starts, k, 2 + int(np.log(k))))
+    fits = (lloyd.fit(_spread_start(points, columns, own), _LLOYD_STEPS) for own in draws)
+    centres = min(fits, key=lambda fit: fit[2])[1]
+    return hartigan_wong(points, np.ascontiguousarray(centres), 100)
 
 
-def _spread_starts(
-    points: np.ndarray, k: int, n_starts: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Greedy k-means++ seeding for all starts at once: starts × k rows."""
-    n, n_trials = len(points), 2 + int(np.log(k))
-    norms = np.einsum("ij,ij->i", points, points)
-    each = np.arange(n_starts)
-    rows = np.empty((n_starts, k), dtype=np.intp)
-    trials = rng.integers(n, size=(n_starts, 1))
-    nearest = np.full((n_starts, n), np.inf, dtype=np.float32)
+@compiled(fastmath=VECTORISE)
+def _spread_start(points: np.ndarray, columns: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Greedy k-means++ seeding: a row for each row of `draws`, which are its trials."""
+    n, (k, n_trials) = len(points), draws.shape
+    rows, trials = np.empty(k, np.int64), np.full(n_trials, int(draws[0, 0] * n))
+    norms, nearest = np.zeros(n, np.float32), np.full(n, np.inf, np.float32)
+    for column in columns:
+        for i in range(n):
+            norms[i] += column[i] * column[i]
     for c in range(k):
-        products = (points[trials.ravel()] @ points.T).reshape(n_starts, -1, n)
-        squared = np.clip(norms[trials][..., None] + norms - 2 * products, 0, nearest[:, None])
-        winner = squared.sum(axis=2).argmin(axis=1)
-        rows[:, c], nearest = trials[each, winner], squared[each, winner]
-        cumulative = nearest.cumsum(axis=1)
-        draws = rng.random((n_starts, n_trials), dtype=np.float32) * cumulative[:, -1:]
-        trials = (cumulative[:, None, :-1] < draws[..., None]).sum(axis=2)
+        squared, least, winner = points[trials] @ columns, np.float32(np.inf), 0
+        for trial in range(n_trials):
+            own, norm, total = squared[trial], norms[trials[trial]], np.float32(0)
+            for i in range(n):
+                distance = norm + norms[i] - own[i] - own[i]
+                own[i] = np.minimum(np.maximum(distance, np.float32(0)), nearest[i])
+                total += own[i]
+            if total < least:
+                least, winner = total, trial
+        rows[c], nearest = trials[winner], squared[winner]
+        cumulative = np.cumsum(nearest)
+        for trial in range(n_trials):
+            drawn = draws[(c + 1) % k, trial] * cumulative[-1]
+            trials[trial] = np.searchsorted(cumulative[:-1], drawn)
     return rows

@@ -1,4 +1,4 @@
-"""Lloyd's k-means for scShaper's many small fits, vectorised over points."""
+"""Lloyd's k-means for many small fits, vectorised over points."""
 
 import numpy as np
 

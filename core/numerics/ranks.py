@@ -21,7 +21,12 @@ def average_ranks(values: np.ndarray) -> np.ndarray:
 
 def labels_by_size(labels: np.ndarray) -> np.ndarray:
     """Labels from 0 renumbered without gaps, the largest group first."""
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+    return size_ranks(labels)[labels]
+
+
+def size_ranks(labels: np.ndarray) -> np.ndarray:
+    """For each label from 0, the place of its group when the largest comes first."""
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
 
 
 def unit_interval(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 
+MAX_CELLS = 200_000  # that a study holds
 MAX_GENES = 500_000
 
 

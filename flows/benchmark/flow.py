@@ -20,5 +20,6 @@ def benchmark_flow(run: FlowRun[BenchmarkPlan]) -> None:
     """Run and score each method on each dataset, as far as the folder lacks that, and report."""
     plan, folder, outcomes, graph = run.plan, run.folder, run.outcomes, TaskGraph(run)
     log(f"{len(plan.pipelines)} methods on {len(plan.cases)} datasets: {len(plan.trials):,} runs")
-    graph.compute(trial_groups(plan.trials, outcomes))
-    graph.finish("tables and report", lambda _: write_scores_and_report(plan, folder, outcomes))
+    with graph.running():
+        graph.start(trial_groups(plan.trials, outcomes))
+    graph.finish("tables and report", lambda: write_scores_and_report(plan, folder, outcomes))

@@ -58,6 +58,8 @@ def cluster_workers(
 class ClusterWorkers:
     """Hands each group of steps to Dask as one task."""
 
+    is_parallel = True
+
     def __init__(self, client: Client, requirements: Requirements, most: int | None) -> None:
         self.n_tasks = tasks_to_keep_busy(most) if most else _MOST_TASKS
         self._client, self._requirements = client, requirements

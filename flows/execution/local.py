@@ -47,7 +47,7 @@ class LocalWorkers:
     def __init__(
         self, study: Path, size: int, idle_seconds: float | None = None, delay: float = 0.0
     ) -> None:
-        self.n_tasks = tasks_to_keep_busy(size)
+        self.n_tasks, self.is_parallel = tasks_to_keep_busy(size), size > 1
         self._processes = [_Process(study, idle_seconds, delay) for _ in range(size)]
         # Last in, first out: a small job keeps to the processes that are already warm.
         self._idle: LifoQueue[_Process] = LifoQueue()
@@ -68,7 +68,7 @@ class LocalWorkers:
 
     def helpers(self) -> Executor:
         """The same processes, for drawing and writing. A single one would be a second CPU."""
-        if len(self._processes) < 2:
+        if not self.is_parallel:
             return InPlace()
         for each in self._processes[::-1][:_MOST_HELPERS]:
             try:

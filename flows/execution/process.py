@@ -96,10 +96,14 @@ def refuse(cause: str, /, **inputs: object) -> None:
 
 
 def warm_up() -> None:
-    """Load the methods, while the parent waits for Prefect."""
+    """Load the methods and what most of them need, while the parent waits for Prefect."""
+    from ...core.values import Counts
     from ...methods.registry import plugins
 
     plugins()
+    Counts([[1]], cells=["cell"], genes=["gene"]).totals()  # type: ignore[arg-type]  # starts numba
+    for library in ("igraph", "scipy.sparse.csgraph", "scipy.spatial"):
+        import_module(library)
 
 
 def load_drawing() -> None:

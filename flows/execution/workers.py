@@ -17,6 +17,8 @@ class StoppedError(Exception):
 class Workers(Protocol):
     n_tasks: int
     """How many of Prefect's tasks should be under way at once."""
+    is_parallel: bool
+    """Whether the run may use more than one CPU."""
 
     def run(self, jobs: Sequence[Job], failures: Mapping[str, str]) -> Iterator[Outcome]:
         """Each job's outcome, from one worker. `failures` has those of their inputs, by key."""

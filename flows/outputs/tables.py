@@ -1,8 +1,10 @@
 """Writing a study's tables from its stored results."""
 
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from importlib import import_module
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from ...analyses.comparisons import Scores
 from ...analyses.repeatability import aggregate, without_free_agreement
 from ...core.archives import fingerprint
 from ...core.code_digest import code_digest
+from ...core.errors import AnalysisError
 from ...core.hashing import digest
 from ...core.pipeline_table import IMPUTE, REDUCE
 from ...core.step_outcomes import StepOutcomes
@@ -26,16 +29,15 @@ from .results import ResultTables
 from .summary import study_summary, versions_of
 
 
-def write_tables_and_report(
-    plan: Plan, folder: StudyFolder, outcomes: StepOutcomes, helpers: Executor
-) -> None:
+def write_tables_and_report(results: StudyResults, folder: StudyFolder, helpers: Executor) -> None:
     """End a run whose steps have all been tried. What is up to date is left alone."""
+    plan, outcomes = cast(Plan, results.plan), results.outcomes
     folder.store.clear_scratch()
     comparisons = plan_comparisons(plan, outcomes)
     analyses = pd.DataFrame(_analysis_row(a, plan.seed, outcomes) for a in plan.analyses)
     basis = _basis(plan, comparisons, analyses, outcomes)
     if not folder.is_sealed(basis):
-        _write_tables(plan, folder, outcomes, comparisons.scores(outcomes), analyses, helpers)
+        _write_tables(plan, folder, results, comparisons.scores(outcomes), analyses, helpers)
         folder.seal(basis)
     if not folder.is_drawn:
         from ...reports import page
@@ -46,17 +48,18 @@ def write_tables_and_report(
 def _write_tables(
     plan: Plan,
     folder: StudyFolder,
-    outcomes: StepOutcomes,
+    results: StudyResults,
     scores: Scores,
     analyses: pd.DataFrame,
     helpers: Executor,
 ) -> None:
+    outcomes = results.outcomes
     imputations = _imputations(plan, outcomes)
     unchanged = imputations[imputations["changed_share"] == 0]
     idle = set(zip(unchanged["subset"], unchanged["method"], strict=True))
     scores = replace(scores, within=without_free_agreement(scores.within, idle, plan.table))
-    results = ResultTables(plan, outcomes, folder.path, helpers)
-    findings = conclude(StudyResults(plan, outcomes, scores))
+    by_subset = ResultTables(plan, outcomes, folder.path, helpers)
+    findings = conclude(replace(results, compared=scores))
     with folder.rewriting(
         study_summary(plan, outcomes, analyses, scores.matrices, findings.facts), plan.files
     ):
@@ -66,10 +69,19 @@ def _write_tables(
         folder.write_table("subsets", plan.subset_table())
         folder.write_table("subset_groups", plan.group_table())
         folder.write_table("imputation", imputations)
-        results.write(folder)
+        by_subset.write(folder)
         _write_scores(folder, scores)
         for name, table in findings.tables.items():
             folder.write_table(name, plan.dataset.features.described(table))
+
+
+def conclude_early(results: StudyResults) -> None:
+    """Work out the early answers. If one cannot be given, `conclude` says so in the end."""
+    with threadpool_limits(1), suppress(AnalysisError):
+        for answer in answers().values():
+            if answer.early:
+                results.shared(answer.conclude)
+    import_module("...reports.page", __package__)
 
 
 def conclude(results: StudyResults) -> Findings:
@@ -79,7 +91,7 @@ def conclude(results: StudyResults) -> Findings:
     # One thread, so that the tables do not depend on the machine's number of cores.
     with threadpool_limits(1):
         for name, answer in answers().items():
-            found = answer.conclude(results)
+            found = results.shared(answer.conclude)
             if set(found.tables) != set(answer.tables):
                 raise ValueError(f"{name} declares {answer.tables}, and gave {tuple(found.tables)}")
             if taken := tables.keys() & found.tables | facts.keys() & found.facts:

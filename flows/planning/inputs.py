@@ -1,6 +1,5 @@
 """Reading an input as the settings say to."""
 
-import inspect
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from ...core.errors import InputError
 from ...core.packed_annotations import packed_annotations
 from ...core.reading.annotations import merge_obs, read_obs
 from ...core.reading.counts import var_of
-from ...core.reading.limits import Limits
+from ...core.reading.limits import MAX_CELLS, Limits
 from ...core.reading.several import JOINED, SAMPLE
 from ...core.reading.sources import Reader, Source, paths_of
 from ...core.values import Counts
@@ -23,7 +22,6 @@ from ..settings.options import Settings
 
 MIN_CELLS = 20
 MIN_GENES = 20
-MAX_CELLS = 200_000
 _NO_BATCH = ("none",)
 
 
@@ -64,7 +62,7 @@ def read_dataset(
 
 
 def dataset_of(adata: anndata.AnnData, obs: pd.DataFrame, settings: Settings) -> Dataset:
-    wanted = set(inspect.getfullargspec(Dataset.from_anndata).kwonlyargs)
+    wanted = set(Dataset.from_anndata.__kwdefaults__ or ())
     options = settings.model_dump(include=wanted)
     options["batch"] = batch_columns(adata, settings)
     return Dataset.from_anndata(adata, obs, **options)

@@ -15,11 +15,11 @@ from ...core.reading.counts import matrix_of, unique_names, var_of
 from ...core.reading.droplets import with_enough_counts
 from ...core.reading.failures import explaining
 from ...core.reading.large import Rest, Rows, with_like_annotations
-from ...core.reading.limits import Limits, TooManyCellsError
+from ...core.reading.limits import MAX_CELLS, Limits, TooManyCellsError
 from ...core.reading.sources import Source, paths_of
 from ...core.values import Groups
 from ..settings.options import Settings
-from .inputs import MAX_CELLS, batch_columns, dataset_of, open_input, read_dataset
+from .inputs import batch_columns, dataset_of, open_input, read_dataset
 
 MAX_PLACED_CELLS = 2_000_000
 HELD = 100_000  # Budget: cells.

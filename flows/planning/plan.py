@@ -88,14 +88,18 @@ class Plan:
         """For each subset that runs a part of the grid, that part."""
         if self.settings.exhaustive:
             return {}
-        first, *others = self.distinct_subsets
-        grid = (pipeline for pipeline in self.pipelines if pipeline.id not in self.outsiders)
-        own = turns([self.analysis(pipeline, first) for pipeline in grid], others)
+        grid = (each for each in self._lenient if each.pipeline.id not in self.outsiders)
+        own = turns(list(grid), self.distinct_subsets[1:])
         return own | {name: own[same] for name, same in self.same_as.items() if same in own}
 
     @cached_property
     def analyses(self) -> list[Analysis]:
-        return [self.analysis(p, s) for s in self.subsets for p in self._pipelines_on(s)]
+        others = (self.analysis(p, s) for s in self.subsets[1:] for p in self._pipelines_on(s))
+        return [*self._lenient, *others]
+
+    @cached_property
+    def _lenient(self) -> list[Analysis]:
+        return [self.analysis(pipeline, self.subsets[0]) for pipeline in self.pipelines]
 
     def _pipelines_on(self, subset: Subset) -> list[Pipeline]:
         if subset.name not in self.turns:
@@ -111,8 +115,16 @@ class Plan:
     @cached_property
     def answer_steps(self) -> list[tuple[str, Step]]:
         """What the answers need beyond the grid, each step with the name of its task."""
-        tasks = (task for answer in answers().values() for task in answer.steps(self).items())
-        return [(name, step) for name, steps in tasks for step in steps]
+        return [*self.early_steps, *self._steps_of_answers(early=False)]
+
+    @cached_property
+    def early_steps(self) -> list[tuple[str, Step]]:
+        """Those of the early answers."""
+        return self._steps_of_answers(early=True)
+
+    def _steps_of_answers(self, *, early: bool) -> list[tuple[str, Step]]:
+        tasks = (a.steps(self) for a in answers().values() if a.early == early)
+        return [(name, step) for own in tasks for name, steps in own.items() for step in steps]
 
     @property
     def further_filters(self) -> list[Plugin]:

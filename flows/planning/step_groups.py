@@ -58,7 +58,7 @@ def study_groups(plan: Plan, outcomes: StepOutcomes) -> list[StepGroup]:
             name = f"{subset.name} {preprocessing_of(analysis.pipeline)}"
             wanted += [(name, step) for step in analysis.steps.values() if not step.scratch]
         if subset is plan.subsets[0]:
-            wanted += plan.answer_steps
+            wanted += plan.early_steps
     return pending_groups([*wanted, *plan.answer_steps], outcomes)
 
 

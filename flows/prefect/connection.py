@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ...core.errors import printable
 from .environment import quiet_environment, temporary_home, without_proxies
 from .own_server import LOG_NAME, new_password, own_server
-from .users_server import named_server
+from .users_server import has_settings, named_server
 
 # Given no address, Prefect would start a server itself. Nothing is sent to this one.
 NO_SERVER = "http://127.0.0.1:0"
@@ -67,6 +67,8 @@ def prefect_connection(log: Path, *, private: bool = False) -> Iterator[bool]:
 
 def server_is_named() -> bool:
     """Whether any of the user's Prefect settings names a server."""
+    if not has_settings():  # loading Prefect would be a fifth of a run that has nothing to do
+        return False
     with quiet_environment():
         return bool(named_server())
 

@@ -11,8 +11,7 @@ import sqlite3
 import sys
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -24,14 +23,20 @@ def main(port: int | None) -> None:
     threading.Thread(target=_exit_when_abandoned, args=(home, private), daemon=True).start()
     listener = socket.create_server(("127.0.0.1", port or 0))
 
+    template = cache_folder() / f"prefect-{version('prefect')}.db"
+    with suppress(OSError):
+        if private:  # migrating a database is half of the start-up, so an empty one is kept
+            shutil.copyfile(template, home / "prefect.db")
+            os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
     gc.disable()  # what is loaded at the start stays, so looking for garbage only costs time
     import uvicorn
     from prefect.server.api.server import create_app
 
     class AnnouncingServer(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            with _from_template(home / "prefect.db") if private else nullcontext():
-                await super().startup(sockets)
+            await super().startup(sockets)
+            if private and not template.exists():
+                _keep_as(template, home / "prefect.db")
             gc.freeze()
             gc.enable()
             if self.started:
@@ -42,23 +47,15 @@ def main(port: int | None) -> None:
     AnnouncingServer(config).run([listener])
 
 
-@contextmanager
-def _from_template(database: Path) -> Iterator[None]:
-    """Start from an empty database of an earlier run. Migrating one is half of the start-up."""
-    cache = cache_folder()
-    template = cache / f"prefect-{version('prefect')}.db"
-    with suppress(OSError):
-        shutil.copyfile(template, database)
-    yield
+def _keep_as(template: Path, database: Path) -> None:
     with suppress(OSError, sqlite3.Error):
-        if not template.exists():
-            cache.mkdir(parents=True, exist_ok=True)
-            temporary = cache / f"{uuid.uuid4().hex}.partial"
-            with closing(sqlite3.connect(database)) as connection:
-                connection.execute("VACUUM INTO ?", [str(temporary)])
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
-            temporary.replace(template)
+        template.parent.mkdir(parents=True, exist_ok=True)
+        temporary = template.with_name(f"{uuid.uuid4().hex}.partial")
+        with closing(sqlite3.connect(database)) as connection:
+            connection.execute("VACUUM INTO ?", [str(temporary)])
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(template)
 
 
 def _exit_when_abandoned(home: Path, private: bool) -> None:

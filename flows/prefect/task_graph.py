@@ -2,8 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -44,30 +44,43 @@ class TaskGraph:
         self._lock = threading.Lock()
         self._error: BaseException | None = None
 
-    def compute(self, groups: Sequence[StepGroup]) -> None:
-        """Run a task per group. A failed step fails its task and its readers, and stops nothing."""
-        for step in (step for group in groups for step in _inputs_of(group)):
-            if step.scratch:
-                self._readers[step.key] += 1
-            elif step.compute is None and not self._outcomes.record(step):
-                self._outcomes.store.save(step.key, step.value, Record())
-                self._outcomes.records[step.key] = Record()
-        with ThreadPoolTaskRunner[Any](self._run.workers.n_tasks) as runner:
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Tasks may `start` within the block. It ends when all of them have."""
+        with ThreadPoolTaskRunner[Any](self._run.workers.n_tasks) as self._runner:
             try:
-                for future in [self._submit(group, runner) for group in groups]:
-                    future.wait()
-                    if self._error:
-                        raise self._error
-                    if future.state.is_crashed() or not future.state.is_final():
-                        raise ChildProcessError(
-                            f"A task of Prefect's broke: {future.state.message}"
-                        )
+                yield
+                self._wait(self._task_of.values())
             except BaseException:
                 self._run.workers.stop()  # the runner waits for its threads
                 raise
 
-    def finish(self, name: str, work: Callable[[Executor], None]) -> None:
-        """Run a last task in this process, after all the others. It gets the workers as helpers."""
+    def start(self, groups: Sequence[StepGroup]) -> None:
+        """A task per group. A failed step fails its task and its readers, and stops nothing."""
+        for step in (step for group in groups for step in _inputs_of(group)):
+            if step.scratch:
+                with self._lock:
+                    self._readers[step.key] += 1
+            elif step.compute is None and not self._outcomes.record(step):
+                self._outcomes.store.save(step.key, step.value, Record())
+                self._outcomes.records[step.key] = Record()
+        for group in groups:
+            self._submit(group)
+
+    def wait_for(self, steps: Iterable[Step]) -> None:
+        """Return when each of these has been tried, if it is to be."""
+        self._wait(self._task_of[step.key] for step in steps if step.key in self._task_of)
+
+    def _wait(self, futures: Iterable[PrefectFuture[Any]]) -> None:
+        for future in dict.fromkeys(futures):
+            future.wait()
+            if self._error:
+                raise self._error
+            if future.state.is_crashed() or not future.state.is_final():
+                raise ChildProcessError(f"A task of Prefect's broke: {future.state.message}")
+
+    def finish(self, name: str, work: Callable[[], None]) -> None:
+        """Run a last task in this process, after all the others."""
         ended = list(self._last_tasks)[-_MOST_SHOWN:]
         wait_for = [allow_failure(future) for future in ended]
         last = partial(self._run_last, work)
@@ -76,21 +89,20 @@ class TaskGraph:
             raise self._error
         state.result()  # raises if Prefect itself broke
 
-    def _submit(self, group: StepGroup, runner: ThreadPoolTaskRunner[Any]) -> PrefectFuture[Any]:
+    def _submit(self, group: StepGroup) -> None:
         keys = (step.key for step in _inputs_of(group))
         upstream = dict.fromkeys(self._task_of[key] for key in keys if key in self._task_of)
         parameters = {"name": printable(group.name), "work": partial(self._run_group, group)}
         wait_for: list[Any] = [allow_failure(each) for each in upstream]
-        future = runner.submit(_named_task, parameters, wait_for)
+        future = self._runner.submit(_named_task, parameters, wait_for)
         self._task_of |= {step.key: future for step in group.steps}
         for each in upstream:
             self._last_tasks.pop(each, None)
         self._last_tasks[future] = None
-        return future
 
-    def _run_last(self, work: Callable[[Executor], None]) -> State[Any]:
+    def _run_last(self, work: Callable[[], None]) -> State[Any]:
         try:
-            work(self._run.workers.helpers())
+            work()
         except Exception as error:
             return self._stopped_by(error)
         self._run.workers.stop()

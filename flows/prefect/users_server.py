@@ -1,11 +1,12 @@
 """The user's Prefect server: which setting names it, and whether it can be used.
 
-Call these inside `quiet_environment`.
+Call those that load Prefect inside `quiet_environment`.
 """
 
 import ipaddress
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -51,6 +52,16 @@ class UsersServer:
         except ValueError:
             is_here = host == "localhost"
         return is_here or bool(proxy_bypass(host))
+
+
+def has_settings() -> bool:
+    """Whether any place exists from which Prefect would take a setting. It is not loaded."""
+    files = (".env", "prefect.toml", "pyproject.toml", "~/.prefect/profiles.toml")
+    return (
+        "prefect" in sys.modules
+        or any(name.upper().startswith("PREFECT_") for name in os.environ)
+        or any(os.path.lexists(Path(name).expanduser()) for name in files)
+    )
 
 
 def named_server() -> UsersServer | None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ...core.reading.limits import MAX_CELLS
+
 RESULTS = {"clustering": "clusters", "trajectory": "trajectory", "descendants": "descendants"}
 # How two results of each kind are compared.
 MEASURES = {
@@ -198,5 +200,5 @@ def sketch_sentence(sketch: dict[str, int]) -> str:
         f"The pipelines run on a sketch of {sketch['cells']:,} cells"
         f"{f': {chosen}' if added else ', drawn at random'}. Every other cell gets the answers of "
         "its nearest cells in the sketch. --sketch sets its size, and --exhaustive takes all cells "
-        "of up to 200,000."
+        f"of up to {MAX_CELLS:,}."
     )

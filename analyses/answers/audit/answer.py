@@ -75,4 +75,4 @@ def _cluster_table(results: StudyResults, pipeline: Pipeline, reference: Groups)
     return table[sizes > 0]
 
 
-ANSWER = Answer(steps=_steps, tables=("audit", "audit_clusters"), conclude=_conclude)
+ANSWER = Answer(steps=_steps, tables=("audit", "audit_clusters"), conclude=_conclude, early=True)

@@ -92,4 +92,4 @@ def _batch_map(results: StudyResults) -> pd.DataFrame:
     return table
 
 
-ANSWER = Answer(tables=("corrections", "replication", "batch_map"), conclude=_conclude)
+ANSWER = Answer(tables=("corrections", "replication", "batch_map"), conclude=_conclude, early=True)

@@ -51,7 +51,7 @@ def _conclude(results: StudyResults) -> Findings:
     found = {
         "clusters": stacked(rows, _COLUMNS["clusters"]),
         "subclusters": tables.subcluster_table(clusters, batch),
-        "splits": tree.split_table(hierarchy, clusters.partitions, clusters.splits),
+        "splits": tree.split_table(hierarchy, clusters.deciding, clusters.splits),
         "markers": stacked(marking, _COLUMNS["markers"]),
         "resolutions": resolutions.resolution_table(results),
     }
@@ -66,4 +66,4 @@ def _conclude(results: StudyResults) -> Findings:
     return Findings(found, {"clusters": facts})
 
 
-ANSWER = Answer(tables=tuple(_COLUMNS), conclude=_conclude)
+ANSWER = Answer(tables=tuple(_COLUMNS), conclude=_conclude, early=True)

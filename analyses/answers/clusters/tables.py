@@ -48,7 +48,7 @@ def own_table(
     """Each of a user's clusters, with what the `largest` of them are beside the consensus."""
     names = largest.names
     judged = judge_clusters(
-        largest.labels, clusters.hierarchy, clusters.partitions, clusters.splits, clusters.doublet
+        largest.labels, clusters.hierarchy, clusters.deciding, clusters.splits, clusters.doublet
     )
     findings = _distinct(largest.labels, names, clusters).assign(
         cluster=names,

@@ -202,4 +202,5 @@ ANSWER = Answer(
     steps=_steps,
     tables=("votes", "cells", "genes", "map", "ranking", "confounders", *COLUMNS),
     conclude=_conclude,
+    early=True,
 )

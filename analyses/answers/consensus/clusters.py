@@ -17,11 +17,14 @@ from ...clusters.partitions import Partitions
 from ...sketch.placement import Placement
 from .members import Member, most_lenient
 
+_ENOUGH_TO_CUT = 20  # Convention: clusterings.
+
 
 class ClusterConsensus:
     """`labels` are the clusters of the `hierarchy`: from 0, the largest first.
 
-    `everyone` has the cells that stand for those of the `placement`.
+    The `deciding` partitions draw them, and all `partitions` say how steady they are. `everyone`
+    has the cells that stand for those of the `placement`.
     """
 
     def __init__(
@@ -37,10 +40,18 @@ class ClusterConsensus:
         labels = np.array([self.spread(m.result, m.rows) for m in members])
         votes = np.array([member.vote for member in members])
         self.partitions = Partitions(labels, votes / votes.sum())
-        found = build_hierarchy(self.partitions, splits, doublet, is_continuum=is_continuum)
+        self.deciding = self._of_first_subset() if is_continuum else self.partitions
+        found = build_hierarchy(self.deciding, splits, doublet, is_continuum=is_continuum)
         self.everyone = placement.everyone(found.clusters, found.subclusters)
         self.hierarchy = found.by_size(self.everyone)
         self.labels = self.hierarchy.clusters
+
+    def _of_first_subset(self) -> Partitions:
+        """Nothing holds a cut in place, so it would move with each subset that a study adds."""
+        is_first = np.array([member.subset == self.members[0].subset for member in self.members])
+        if (n := int(is_first.sum())) < _ENOUGH_TO_CUT:
+            return self.partitions
+        return Partitions(self.partitions.labels[is_first], np.full(n, 1 / n))
 
     def spread(self, result: Clusters | Trajectory, rows: np.ndarray) -> np.ndarray:
         """A result's labels for all cells, from 0 without gaps, and −1 where it has none."""

@@ -50,4 +50,4 @@ def _conclude(results: StudyResults) -> Findings:
     return Findings(facts={"doublets": facts})
 
 
-ANSWER = Answer(steps=_steps, conclude=_conclude)
+ANSWER = Answer(steps=_steps, conclude=_conclude, early=True)

@@ -40,4 +40,4 @@ def _conclude(results: StudyResults) -> Findings:
     return Findings({"compared": pd.DataFrame(rows, columns=list(_COLUMNS))})
 
 
-ANSWER = Answer(tables=("compared",), conclude=_conclude)
+ANSWER = Answer(tables=("compared",), conclude=_conclude, early=True)

@@ -65,4 +65,6 @@ def _conclude(results: StudyResults) -> Findings:
     return Findings(facts={"structure": facts, "batch_nests_in_time": nests})
 
 
-ANSWER = Answer(steps=lambda plan: {"answers structure": [_step(plan)]}, conclude=_conclude)
+ANSWER = Answer(
+    steps=lambda plan: {"answers structure": [_step(plan)]}, conclude=_conclude, early=True
+)
