@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -32,6 +32,7 @@ class PairScores:
 
 
 Positions = Sequence[np.ndarray]
+type _Names = tuple[np.dtype, bytes]
 
 
 def compare(score: str, results: Sequence[Any], *, directed: bool = False) -> list[PairScores]:
@@ -39,18 +40,24 @@ def compare(score: str, results: Sequence[Any], *, directed: bool = False) -> li
 
     With `directed`, an ordering and its reverse disagree.
     """
-    keys = [result.cells.tobytes() for result in results]
-    lists = {key: pd.Index(r.cells) for key, r in dict(zip(keys, results, strict=True)).items()}
-    shared = reduce(pd.Index.intersection, lists.values())
-    shared = shared[scrambled_order(shared)]
-    found = {key: cells.get_indexer(shared) for key, cells in lists.items()}
+    keys = [(result.cells.dtype, result.cells.tobytes()) for result in results]
+    found = _shared_cells(tuple(dict.fromkeys(keys)))
     positions = [found[key] for key in keys]
-    if len(shared) < MIN_SHARED:
+    if len(shared := positions[0]) < MIN_SHARED:
         square = np.zeros((len(results), len(results)), dtype=int)
         return [PairScores(square * np.nan, square + len(shared), square)]
     if score == "pseudotime":
         return _pseudotime(results, positions, directed)
     return _SCORERS[score](results, positions)
+
+
+@lru_cache(maxsize=4)  # a study compares many results on the same cells
+def _shared_cells(packed: tuple[_Names, ...]) -> dict[_Names, np.ndarray]:
+    """Where each list of names has those that all have, in an order that owes nothing to any."""
+    lists = {key: pd.Index(np.frombuffer(key[1], key[0])) for key in packed}
+    shared = reduce(pd.Index.intersection, lists.values())
+    shared = shared[scrambled_order(shared)]
+    return {key: cells.get_indexer(shared) for key, cells in lists.items()}
 
 
 def _in_both(present: Sequence[np.ndarray]) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .numerics.products import dense_columns
 from .numerics.ranks import unit_rows
 from .sparse import row_slices, row_view
 from .values import Expression
@@ -76,8 +77,5 @@ class ImplicitExpression(Expression):
         if own.formula == "unit_rows":
             return super().columns(genes)
         by_gene = own.by_gene[..., genes] if own.by_gene.size else own.by_gene
-        values = np.empty((self.n_cells, len(genes)), dtype=np.float32)
-        for rows in row_slices(own.source.shape):
-            block = row_view(own.source, rows)[:, genes].toarray()
-            values[rows] = _FORMULAS[own.formula](block, rows, own.by_cell, by_gene)
-        return values
+        values = dense_columns(own.source, np.arange(len(self.genes))[genes])
+        return _FORMULAS[own.formula](values, slice(None), own.by_cell, by_gene)

@@ -36,7 +36,7 @@ def gene_lookup(study: StoredStudy) -> dict[str, Any]:
         "ids": np.where(features.ids == features.names, "", features.ids).tolist(),
         "cells": len(study.table("map")),
         "detectedIn": profiles.n_detected.tolist(),
-        "tested": names.isin(table.index).astype(int).tolist(),
+        "tested": (table.index.get_indexer(names) >= 0).astype(int).tolist(),
         "unit": [float(f"{value:.3g}") for value in highest / _LEVELS],
         "axes": {
             "expression": EXPRESSION,

@@ -57,7 +57,8 @@ def _box(plot: Plot) -> list[float]:
 
 
 def _lower(matrix: pd.DataFrame, digits: int) -> list[list[float | None]]:
-    rows = (matrix.round(digits) + 0).astype(object).where(matrix.notna(), None).to_numpy().tolist()
+    values = matrix.to_numpy().round(digits) + 0
+    rows = np.ma.masked_invalid(values).tolist()  # with None for what is masked
     return [row[: number + 1] for number, row in enumerate(rows)]
 
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..analyses.answers.kinds import CLUSTERING, DESCENDANTS, TRAJECTORY
@@ -44,14 +45,14 @@ class StoredStudy:
     def result(self, pipeline: str, subset: str | None = None) -> Any:
         """In its subset's own order of cells. By default, that of the most lenient subset."""
         rows = self.table("analyses").query("subset == @subset") if subset else self.lenient
-        if not len(found := rows[rows["pipeline"] == pipeline]):
+        if not len(found := np.flatnonzero(rows["pipeline"] == pipeline)):
             if pipeline in self.pipelines.rows:
                 raise InputError(
                     f"{pipeline} did not run on {subset}. {SHORTENED} `study.apply` computes one."
                 )
             known = listing(rows["pipeline"], 5)
             raise InputError(f"This study has no pipeline {pipeline!r}. It has {known}.")
-        if (row := found.iloc[0])["status"] != "done":
+        if (row := rows.iloc[found[0]])["status"] != "done":
             raise InputError(f"{pipeline} has no result ({row['status']}): {row['reason']}.")
         return self.folder.store.load(row["result"])
 
@@ -96,6 +97,12 @@ class StoredStudy:
     def mapped_cells(self) -> pd.DataFrame:
         """Those of the most lenient subset, in its order, whose first cells are a fair sample."""
         return self.cells.loc[self.table("map")["cell"]]
+
+    @cached_property
+    def earliest(self) -> np.ndarray:
+        """The first tenth of the `mapped_cells` along the consensus, as positions."""
+        pseudotime = self.mapped_cells["pseudotime"]
+        return np.flatnonzero(pseudotime <= pseudotime.quantile(0.1))
 
     @cached_property
     def lenient(self) -> pd.DataFrame:

@@ -33,8 +33,12 @@ def votes_of(results: StudyResults) -> pd.DataFrame:
 
 def are_alike(first: Subset, second: Subset) -> bool:
     """Whether two subsets share nearly all of their cells, and of their genes."""
-    pairs = ((first.cells, second.cells), (first.genes, second.genes))
-    return all(len(np.intersect1d(*pair)) >= _ALIKE * len(np.union1d(*pair)) for pair in pairs)
+
+    def share_most(one: np.ndarray, other: np.ndarray) -> bool:
+        n_both = np.count_nonzero(np.isin(one, other))
+        return bool(n_both >= _ALIKE * (len(one) + len(other) - n_both))
+
+    return share_most(first.cells, second.cells) and share_most(first.genes, second.genes)
 
 
 def subset_votes(subsets: Sequence[Subset], groups: Mapping[str, np.ndarray]) -> pd.DataFrame:

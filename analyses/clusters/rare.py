@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from ...core.dataset import Dataset
+from ...core.sparse import row_blocks
 from ..partitions import overlaps
 from .partitions import FEWEST_CELLS
 
@@ -26,7 +27,7 @@ def rare_groups(data: Dataset, clusters: np.ndarray) -> Iterator[np.ndarray]:
     """
     counts = data.counts
     sample = counts.values[:_MOST_CELLS]
-    n_cells = (sample > 0).sum(axis=0)
+    n_cells = np.bincount(sample.indices, minlength=sample.shape[1])
     genes = np.flatnonzero((n_cells >= FEWEST_CELLS) & (n_cells <= _RARE_GENE * sample.shape[0]))
     # A marker is high where it is found, and noise is a single count.
     heights = sample[:, genes].log1p().sum(axis=0) / n_cells[genes]
@@ -34,11 +35,12 @@ def rare_groups(data: Dataset, clusters: np.ndarray) -> Iterator[np.ndarray]:
     if len(genes) < _FEWEST_GENES:
         return
     detected = (counts.values[:, genes] > 0).astype(np.float32)
-    both = (detected[:_MOST_CELLS].T @ detected[:_MOST_CELLS]).tocoo()
-    expected = np.sqrt(n_cells[genes][both.row] * 1.0 * n_cells[genes][both.col])
-    both.data = both.data * ((both.data >= _LINKED * expected) & (both.data >= FEWEST_CELLS - 2))
-    both.eliminate_zeros()
-    sets = scipy.sparse.csgraph.connected_components(both)[1]
+    blocks = (block.toarray() for block in row_blocks(detected[:_MOST_CELLS]))
+    both = sum(block.T @ block for block in blocks)
+    least = np.maximum(
+        _LINKED * np.sqrt(np.outer(n_cells[genes], n_cells[genes])), FEWEST_CELLS - 2
+    )
+    sets = scipy.sparse.csgraph.connected_components(scipy.sparse.csr_array(both >= least))[1]
     is_cycle = data.features.phase[genes] >= 0
     for own in (sets == each for each in np.flatnonzero(np.bincount(sets) >= _FEWEST_GENES)):
         n_detected = detected @ own.astype(np.float32)

@@ -86,13 +86,14 @@ def hartigan_wong(
 def best_kmeans(
     points: np.ndarray, k: int, *, n_starts: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    """Several k-means++ starts take Lloyd's quick steps, and the tightest then Hartigan's moves."""
+    """The best of several k-means++ starts. All take Lloyd's steps, and half Hartigan's."""
     points = np.ascontiguousarray(points - points.mean(axis=0), dtype=np.float32)
     columns, lloyd = points.T.copy(), Lloyd(points)
     draws = rng.random((n_starts, k, 2 + int(np.log(k))))
     fits = (lloyd.fit(_spread_start(points, columns, own), _LLOYD_STEPS) for own in draws)
-    centres = min(fits, key=lambda fit: fit[2])[1]
-    return hartigan_wong(points, np.ascontiguousarray(centres), 100)
+    tightest = sorted(fits, key=lambda fit: fit[2])[: max(1, n_starts // 2)]
+    refined = (hartigan_wong(points, centres.copy(), 100) for _, centres, _ in tightest)
+    return min(refined, key=lambda fit: fit[1])
 
 
 @compiled(fastmath=VECTORISE)

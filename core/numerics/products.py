@@ -19,6 +19,28 @@ def row_sums(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return sums
 
 
+def dense_columns(matrix: scipy.sparse.csr_array, columns: np.ndarray) -> np.ndarray:
+    """`matrix[:, columns].toarray()`, in one pass."""
+    return _dense_columns(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1], columns)
+
+
+@compiled()
+def _dense_columns(
+    data: np.ndarray, genes: np.ndarray, starts: np.ndarray, n_genes: int, columns: np.ndarray
+) -> np.ndarray:
+    values, row = (
+        np.empty((len(starts) - 1, len(columns)), np.float32),
+        np.empty(n_genes, np.float32),
+    )
+    for cell in range(len(values)):
+        row[:] = 0
+        for entry in range(starts[cell], starts[cell + 1]):
+            row[np.uint32(genes[entry])] = data[entry]
+        for place in range(len(columns)):
+            values[cell, place] = row[columns[place]]
+    return values
+
+
 def column_sums(
     matrix: scipy.sparse.csr_array,
     rows: np.ndarray,

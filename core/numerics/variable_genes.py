@@ -4,11 +4,12 @@ import numpy as np
 import scipy
 
 from ..sparse import with_data
+from .products import row_sums
 
 
 def sparse_logs(counts: scipy.sparse.csr_array, depth: float) -> scipy.sparse.csr_array:
     """log(1 + counts), with every cell scaled to a total of `depth`."""
-    factors = (depth / np.maximum(counts @ np.ones(counts.shape[1]), 1e-30)).astype(np.float32)
+    factors = (depth / np.maximum(row_sums(counts.data, counts.indptr), 1e-30)).astype(np.float32)
     return scaled_logs(counts, factors)
 
 
@@ -19,7 +20,7 @@ def scaled_logs(counts: scipy.sparse.csr_array, factors: np.ndarray) -> scipy.sp
 
 def median_depth(counts: scipy.sparse.csr_array) -> float:
     """The median total of a cell."""
-    return float(np.median(counts @ np.ones(counts.shape[1])))
+    return float(np.median(row_sums(counts.data, counts.indptr)))
 
 
 def variable_genes(counts: scipy.sparse.csr_array, most: int) -> np.ndarray:

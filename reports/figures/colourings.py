@@ -115,8 +115,7 @@ def by_result(study: StoredStudy, pipeline: str) -> Colouring:
         labels = pd.Categorical.from_codes(codes, names.astype(int).astype(str))
         return Labels(pipeline, pd.Series(labels, cells.index), label_colours(len(names)))
     if isinstance(result, Trajectory):
-        early = np.flatnonzero(cells["pseudotime"] <= cells["pseudotime"].quantile(0.1))
-        values, label = result.pseudotime_from(early), "rank of pseudotime"
+        values, label = result.pseudotime_from(study.earliest), "rank of pseudotime"
     else:
         values, label = result.growth, "rank of expected descendants"
     return Numbers(pipeline, pd.Series(values, cells.index).rank(pct=True), label)
