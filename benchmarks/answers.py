@@ -164,7 +164,10 @@ def cost(folder: Path) -> None:
     one = {"subsets": {"mads": 4, "gene_percents": 1}}
     for name, options in (("all subsets", {}), ("one subset", one)):
         started = time.perf_counter()
-        with mock.patch.object(tables, "conclude", _timed(tables.conclude, spent := [])):
+        with (
+            mock.patch.object(tables, "conclude", _timed(tables.conclude, spent := [])),
+            mock.patch("scsteady.flows.study.conclude_early"),  # so that all of it is timed
+        ):
             study = scsteady.run(
                 adata, folder / name, time="time", workers=2, progress=False, **options
             )

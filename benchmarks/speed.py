@@ -20,6 +20,7 @@ SECTIONS = {
     "commands": "interfaces.commands",
     "functions": "interfaces.functions",
     "served": "served.main",
+    "features": "features.main",
     "subset": "studies.one_subset",
     "paper": "studies.paper",
     "sizes": "studies.sizes",

@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 
 from scsteady.core.numerics import linalg
 from scsteady.core.numerics.diffusion import fuzzy_graph, walk_spectrum
-from scsteady.core.numerics.kmeans import hartigan_wong
+from scsteady.core.numerics.kmeans import best_kmeans, hartigan_wong
 from scsteady.core.numerics.lloyd import Lloyd
 from scsteady.core.numerics.neighbors import nearest_neighbors
+from scsteady.core.numerics.products import dense_columns
 from scsteady.core.numerics.ranks import unit_ranks
 from scsteady.core.numerics.spanning_tree import spanning_tree
 from scsteady.core.values import Counts
@@ -157,3 +158,29 @@ def test_totals_and_logs_of_small_large_and_fractional_counts(seed, n_genes):
     factors = rng.uniform(0.1, 10, 5)
     logs = log_normalised(counts, factors, base=2).values
     assert_allclose(logs, np.log2(1 + dense / factors[:, None]), rtol=1e-6)
+
+
+@given(generators, st.integers(1, 12), st.integers(1, 20))
+def test_k_means_finds_groups_that_lie_apart_however_far_from_the_origin(rng, k, d):
+    truth = np.repeat(np.arange(k), rng.integers(1, 40, k))
+    points = 1e4 + 30 * truth[:, None] + rng.uniform(-1, 1, (len(truth), d))
+    labels, within = best_kmeans(points, k, n_starts=3, rng=rng)
+    assert len(set(zip(labels, truth, strict=True))) == len(set(labels)) == k
+    scatter = sum(
+        points[truth == group].var(axis=0).sum() * (truth == group).sum() for group in range(k)
+    )
+    assert within == pytest.approx(scatter, rel=1e-3, abs=1e-3)
+
+
+def test_k_means_takes_more_clusters_than_distinct_points():
+    points = np.repeat(np.eye(2), 5, axis=0)
+    labels, within = best_kmeans(points, 4, n_starts=2, rng=np.random.default_rng(0))
+    assert within == 0
+    assert not set(labels[:5]) & set(labels[5:])
+
+
+@given(generators)
+def test_dense_columns_are_scipys(rng):
+    matrix = scipy.sparse.random_array((9, 30), density=0.2, format="csr", dtype="f4", rng=rng)
+    columns = rng.integers(30, size=rng.integers(40))
+    assert_array_equal(dense_columns(matrix, columns), matrix.toarray()[:, columns])

@@ -83,6 +83,12 @@ def test_importing_and_help_load_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
+def test_redrawing_loads_no_reader_and_no_prefect():
+    script = "import sys, scsteady.api.report_command, scsteady.reports.page; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"anndata", "prefect"} & {*loaded}
+
+
 def test_docstring_examples():
     tried = 0
     for module, path in MODULES.items():

@@ -21,7 +21,7 @@ from scsteady import AnalysisNote, InputError
 from scsteady.flows.prefect.connection import prefect_connection
 from scsteady.flows.prefect.environment import quiet_environment
 from scsteady.flows.prefect.redaction import for_server, hiding, without_quotations
-from scsteady.flows.prefect.users_server import named_server
+from scsteady.flows.prefect.users_server import has_settings, named_server
 from scsteady.methods import register
 
 import faulty_plugins  # noqa: F401 - registers them
@@ -104,6 +104,22 @@ def test_the_setting_that_names_a_server_is_found(file, text, origin, fresh_sett
         said = str(named_server())
     assert said.startswith("Prefect server at http://127.0.0.1:0/api (named by ")
     assert said.endswith(f"{origin})")
+
+
+@pytest.mark.parametrize(
+    "file", [".env", "prefect.toml", "pyproject.toml", ".prefect/profiles.toml", None]
+)
+def test_prefect_is_asked_for_a_server_wherever_it_has_settings(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)})
+    monkeypatch.delitem(sys.modules, "prefect", raising=False)
+    assert not has_settings()
+    if file:
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).touch()
+    else:
+        os.environ["PREFECT_HOME"] = "elsewhere"
+    assert has_settings()
 
 
 def test_a_server_is_announced_first_reached_past_proxies_and_refused_if_old(

@@ -105,3 +105,18 @@ def test_a_shortened_study_says_so_and_has_the_whole_ones_answers(line, browse, 
     assert set(study.analyses["result"]) < set(whole.analyses["result"])
     assert whole.summary["structure"] == study.summary["structure"]
     assert whole.table("cells")["pseudotime"].corr(short) > 0.99
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("all_are_large", "prefect_server", "no_report")
+def test_cuts_through_a_continuum_do_not_depend_on_how_much_of_the_grid_ran(tmp_path):
+    data = scsteady.simulate("fork", n_cells=400, n_genes=400, seed=8)
+    grid = {"preprocess": ["none/log", "none/rank"], "method": ["leiden"]}
+    options = {"grid": grid, "subsets": SUBSETS, "repeats": 1, "progress": False}
+    found = []
+    for exhaustive in (False, True):
+        study = scsteady.run(data, tmp_path, exhaustive=exhaustive, **options)
+        found.append((len(study.analyses), study.table("cells")["cluster"].tolist()))
+    assert set(study.table("clusters")["finding"]) == {"cut"}
+    assert found[0][0] < found[1][0]
+    assert found[0][1] == found[1][1]

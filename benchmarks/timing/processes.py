@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import psutil
 
 # Commands run as a user's would, with no limit on threads from the benchmark.
-_ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.endswith(("_NUM_THREADS", "_NPROC"))}
+AS_A_USER = {k: v for k, v in os.environ.items() if not k.endswith(("_NUM_THREADS", "_NPROC"))}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Measured:
 
 def python(*arguments: object, **variables: object) -> Measured:
     """Run Python with these arguments. It must succeed."""
-    environment = _ENVIRONMENT | {name: str(value) for name, value in variables.items()}
+    environment = AS_A_USER | {name: str(value) for name, value in variables.items()}
     started, peak, cpu, servers = time.perf_counter(), 0, {}, set()
     with tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, *map(str, arguments)]

@@ -4,12 +4,13 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import httpx
 from distributed import LocalCluster
 
 from .interfaces import ONE_SUBSET
-from .processes import python, scsteady
+from .processes import AS_A_USER, python, scsteady
 from .recording import row, table
 
 
@@ -18,35 +19,55 @@ def two_dask_workers():
     return LocalCluster(n_workers=2, **options)
 
 
-def main(inputs, output):
-    table("One subset of `quick` on 300 cells", "Seconds")
-    path, config = inputs.simulated("deep", 300), output / "one.toml"
-    config.write_text(ONE_SUBSET)
-    arguments = ("run", path, "--time", "time", "--config", config, "-o")
-    row("`run`", scsteady(*arguments, output / "local").cells[0])
-    script = "import scsteady, sys; scsteady.run(*sys.argv[1:3], config=sys.argv[3], time='time')"
-    row("`scsteady.run`", python("-c", script, path, output / "python", config).cells[0])
-    with two_dask_workers() as cluster:
-        found = scsteady(*arguments, output / "dask", "--scheduler", cluster.scheduler_address)
-    row("`run --scheduler`, two workers on loopback", found.cells[0])
+@contextmanager
+def deployment(home):
+    """Serve, and yield a function that runs a study there and gives its seconds."""
+    command = [sys.executable, "-m", "scsteady", "serve", "--port", "0", "--home", home]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=AS_A_USER) as serving:
 
-    command = [sys.executable, "-m", "scsteady", "serve", "--port", "0", "--home", output / "home"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as serving:
+        def run(path, folder, config):
+            given = {"input": path, "output": folder, "config": config}
+            body = {"parameters": {name: str(value) for name, value in given.items()}}
+            started = time.perf_counter()
+            api.post(f"/deployments/{known}/create_flow_run", json=body).raise_for_status()
+            serving.stdout.readline()
+            assert "Completed" in serving.stdout.readline()
+            return time.perf_counter() - started
+
         try:
-            started, said = time.perf_counter(), ""
+            said = ""
             while "Serving" not in said and serving.poll() is None:
                 said += serving.stdout.readline()
-            row("`serve`, until it is ready", f"{time.perf_counter() - started:.1f}")
             address, password = re.findall(r"(?:UI|Password): (\S+)", said)
             auth = tuple(password.split(":"))
             api = httpx.Client(base_url=f"{address}/api", auth=auth, trust_env=False)
-            deployment = api.get("/deployments/name/scsteady-study/default").json()["id"]
-            given = {"input": path, "output": output / "served", "config": config, "time": "time"}
-            body = {"parameters": {name: str(value) for name, value in given.items()}}
-            started = time.perf_counter()
-            api.post(f"/deployments/{deployment}/create_flow_run", json=body).raise_for_status()
-            serving.stdout.readline()
-            assert "Completed" in serving.stdout.readline()
-            row("A deployment, from trigger to end", f"{time.perf_counter() - started:.1f}")
+            known = api.get("/deployments/name/scsteady-study/default").json()["id"]
+            yield run
         finally:
             serving.terminate()
+
+
+def by_command(path, folder, config, *options):
+    return scsteady("run", path, "--config", config, "-o", folder, *options).seconds
+
+
+def by_python(path, folder, config):
+    script = "import scsteady, sys; scsteady.run(*sys.argv[1:3], config=sys.argv[3])"
+    return python("-c", script, path, folder, config).seconds
+
+
+def main(inputs, output):
+    table("One subset of `quick` on 300 cells", "Seconds")
+    path, config = inputs.simulated("deep", 300), output / "one.toml"
+    config.write_text(f'time = "time"\n{ONE_SUBSET}')
+    row("`run`", f"{by_command(path, output / 'local', config):.1f}")
+    row("`scsteady.run`", f"{by_python(path, output / 'python', config):.1f}")
+    with two_dask_workers() as cluster:
+        seconds = by_command(
+            path, output / "dask", config, "--scheduler", cluster.scheduler_address
+        )
+    row("`run --scheduler`, two workers on loopback", f"{seconds:.1f}")
+    started = time.perf_counter()
+    with deployment(output / "home") as served:
+        row("`serve`, until it is ready", f"{time.perf_counter() - started:.1f}")
+        row("A deployment, from trigger to end", f"{served(path, output / 'served', config):.1f}")

@@ -73,7 +73,7 @@ class DrImpute:
     def _clusters(
         self, space: np.ndarray, sample: np.ndarray, k: int, rng: np.random.Generator
     ) -> np.ndarray:
-        labels = best_kmeans(space[sample], k, n_starts=self.n_starts, rng=rng)[0]
+        labels = best_kmeans(space[sample], k, n_starts=self.n_starts, rng=rng, thorough=True)[0]
         if len(sample) == len(space):
             return labels
         return nearest_among(space, group_means(space[sample], labels), 1)[:, 0]

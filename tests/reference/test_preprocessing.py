@@ -95,7 +95,10 @@ def test_drimpute_stage_by_stage(reference_case):
         )
         assert np.cos(subspace_angles(space, original[f"pcs_{name}"])).min() >= 0.9999
         n_starts = drimpute.DrImpute().n_starts
-        within = [best_kmeans(space, k, n_starts=n_starts, rng=rng)[1] for k in range(10, 16)]
+        within = [
+            best_kmeans(space, k, n_starts=n_starts, rng=rng, thorough=True)[1]
+            for k in range(10, 16)
+        ]
         assert (within / original["withinss"][column::2]).max() <= 1.03
     means = np.vstack([*drimpute.cluster_means(counts.values, original["clusterings"])])
     filled = np.where(logged > 0, logged, means)
