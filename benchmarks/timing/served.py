@@ -29,7 +29,10 @@ def deployment(home):
             given = {"input": path, "output": folder, "config": config}
             body = {"parameters": {name: str(value) for name, value in given.items()}}
             started = time.perf_counter()
-            api.post(f"/deployments/{known}/create_flow_run", json=body).raise_for_status()
+            url = f"/deployments/{known}/create_flow_run"
+            while (answer := api.post(url, json=body)).status_code == 503:  # its database is busy
+                time.sleep(0.5)
+            answer.raise_for_status()
             serving.stdout.readline()
             assert "Completed" in serving.stdout.readline()
             return time.perf_counter() - started
