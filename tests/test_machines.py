@@ -257,3 +257,16 @@ def test_scanpy_asks_a_worker_for_no_more_threads_than_it_has(tmp_path):
         assert workers.helpers().submit(ask).result() == 1
     finally:
         workers.stop()
+
+
+def test_a_helper_gets_its_arguments_as_they_were_when_it_was_asked(tmp_path):
+    (tmp_path / "logs").mkdir()
+    workers, growing, asked = LocalWorkers(tmp_path, 2), {}, []
+    try:
+        helpers = workers.helpers()
+        for number in range(8):
+            asked.append(helpers.submit(len, growing))
+            growing[number] = None
+        assert [each.result() for each in asked] == list(range(8))
+    finally:
+        workers.stop()

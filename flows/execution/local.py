@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
+import cloudpickle
 import loky
 
 from ...core.errors import StorageError
@@ -92,12 +93,13 @@ class _Helpers(ThreadPoolExecutor):
         self._idle = idle
 
     def submit[T](self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        return super().submit(self._call, partial(function, *args, **kwargs))
+        # Now, since the caller goes on using these objects, and pickling one that changes fails.
+        return super().submit(self._call, cloudpickle.dumps(partial(function, *args, **kwargs)))
 
-    def _call(self, work: Callable[[], Any]) -> Any:
+    def _call(self, work: bytes) -> Any:
         borrowed = self._idle.get()
         try:
-            return borrowed.submit(work).result()
+            return borrowed.submit(process.call, work).result()
         except loky.BrokenProcessPool as error:
             raise ChildProcessError(
                 "A worker was killed while it wrote the tables or the report, perhaps for lack of "

@@ -111,6 +111,11 @@ def load_drawing() -> None:
     import_module("...reports.page", __package__)
 
 
+def call(work: bytes) -> object:
+    """A pickled function's result."""
+    return pickle.loads(work)()
+
+
 def _cause(error: BaseException) -> str:
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return _OUT_OF_MEMORY
