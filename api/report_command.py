@@ -13,7 +13,8 @@ from .printing import say
 def report_command(path: Path) -> None:
     """Redraw a study's or a benchmark's page, or a comparison's and those of its studies."""
     folder = StudyFolder(path)
-    compares, is_benchmark = (kind in folder.summary() for kind in (SAMPLES, BENCHMARK))
+    summary = folder.summary()
+    compares, is_benchmark = SAMPLES in summary, BENCHMARK in summary
     with folder.locked(), ExitStack() as stack:
         workers = LocalWorkers(folder.path, usable_cpus())
         stack.callback(workers.stop)

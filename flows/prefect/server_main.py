@@ -10,11 +10,11 @@ import socket
 import sqlite3
 import sys
 import threading
-import uuid
 from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from ...core.files import replacing
 from ...core.host import cache_folder
 
 
@@ -48,14 +48,11 @@ def main(port: int | None) -> None:
 
 
 def _keep_as(template: Path, database: Path) -> None:
-    with suppress(OSError, sqlite3.Error):
-        template.parent.mkdir(parents=True, exist_ok=True)
-        temporary = template.with_name(f"{uuid.uuid4().hex}.partial")
+    with suppress(OSError, sqlite3.Error), replacing(template) as temporary:
         with closing(sqlite3.connect(database)) as connection:
             connection.execute("VACUUM INTO ?", [str(temporary)])
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
-        temporary.replace(template)
 
 
 def _exit_when_abandoned(home: Path, private: bool) -> None:
